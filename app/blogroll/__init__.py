@@ -1,0 +1,1 @@
+"""Blog and tag recommendations for blogging sites."""

@@ -1,0 +1,1 @@
+"""Comparisons of the served model with the published methods."""

@@ -1,0 +1,1 @@
+"""Text, pictures, attributes and activity as vectors."""

@@ -1,0 +1,1 @@
+"""Which blogs a user should follow."""

@@ -1,0 +1,36 @@
+"""The blogs that one request may be answered with."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from blogroll.arrays import Keys, Mask
+
+
+@dataclass(frozen=True)
+class Pool:
+    """The blogs that pass a set of filters. Many requests share one, so it is never altered."""
+
+    mask: Mask  # by blog key
+    keys: Keys  # where the mask is true, ascending
+
+    @classmethod
+    def of(cls, mask: Mask) -> "Pool":
+        return cls(mask, np.flatnonzero(mask).astype(np.int32))
+
+
+@dataclass(frozen=True, slots=True)
+class Eligible:
+    """A pool, less the blogs that are closed to one asker."""
+
+    pool: Pool
+    excluded: Keys  # sorted and distinct
+
+    def allows(self, keys: Keys) -> Mask:
+        allowed = self.pool.mask[keys]
+        if len(self.excluded):
+            allowed &= self.excluded.take(self.excluded.searchsorted(keys), mode="clip") != keys
+        return allowed
+
+    def keep(self, keys: Keys) -> Keys:
+        return keys[self.allows(keys)]

@@ -1,0 +1,1 @@
+"""Which tags a post should get."""

@@ -1,0 +1,1 @@
+"""Live state: catching up with writes, and turning rankings into pages."""

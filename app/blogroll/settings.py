@@ -1,0 +1,18 @@
+"""Settings, from `BLOGROLL_*` variables or a `.env` file. A blank value counts as unset."""
+
+from pathlib import Path
+
+from pydantic import Field, SecretStr
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="BLOGROLL_", env_file=".env", env_ignore_empty=True, extra="ignore", frozen=True
+    )
+
+    home: Path = Field(default_factory=Path.cwd)
+    database_url: SecretStr | None = None
+    model_store: str | None = None
+    api_key: SecretStr | None = None
+    shared_ids: bool = True

@@ -1,0 +1,15 @@
+"""When two spellings are the same tag or the same language."""
+
+import unicodedata
+
+
+def fold_tag(tag: str) -> str:
+    """Return the form that all spellings of a tag share; empty if nothing is left of it."""
+    # Case folding can leave a string unnormalised, hence the second pass.
+    folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", tag).casefold())
+    return " ".join(folded.split()).lstrip("# ")
+
+
+def fold_language(language: str) -> str:
+    """Return the primary subtag, so that `en_GB`, `en-US` and `EN` are one language."""
+    return language.strip().lower().replace("_", "-").partition("-")[0]

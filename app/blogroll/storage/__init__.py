@@ -1,0 +1,1 @@
+"""The database, import and export, and the model store."""

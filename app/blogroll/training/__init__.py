@@ -1,0 +1,1 @@
+"""From a snapshot to a published model: split, tune, fit, validate."""

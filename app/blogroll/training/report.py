@@ -1,0 +1,26 @@
+"""What a training run tells its user: progress while it works, and figures when it is done."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+# Called with a short description of each step as it begins.
+Progress = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One validation result, beside what suggesting the most popular scores on the same questions."""
+
+    task: str
+    measure: str
+    value: float
+    popular: float
+    questions: int
+
+
+@dataclass(frozen=True)
+class Report:
+    figures: list[Figure] = field(default_factory=list)
+    chosen: dict[str, float] = field(default_factory=dict)  # settings picked on validation data
+    gains: dict[str, float] = field(default_factory=dict)  # what each feature source added
+    notes: list[str] = field(default_factory=list)
