@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from blogroll.arrays import NO_KEY, Keys, no_keys
-from blogroll.storage.entities import Content
+from blogroll.storage.entities import Content, Profile
 
 Basis = Literal["follows", "profile", "popular"]
 ReasonKind = Literal["similar", "interests", "activity", "follows_you", "network", "popular", "new"]
@@ -27,6 +27,7 @@ class Asker:
     reblog_counts: Keys = field(default_factory=no_keys)
     blog: int = NO_KEY  # their primary blog
     content: Content | None = None  # None if it has not changed since the model was trained
+    wishes: Profile | None = None  # this request's own interests and text, which `content` includes too
 
 
 @dataclass(frozen=True, slots=True)
