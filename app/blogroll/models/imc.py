@@ -1,0 +1,136 @@
+"""Inductive matrix completion (IMC), alone or on the residual of MC, which makes it BIMC (Shin et al. 2015).
+
+Minimises Σ w (A − UVᵀ − XWHᵀYᵀ)² + λ(‖W‖² + ‖H‖²) over W and H, with the weights w of MC. The residual is
+dense, but it is a sparse matrix plus a low-rank one, and only its products with features are ever formed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from blogroll.models.als import weighted_error
+from blogroll.models.arrays import Doubles, Floats
+from blogroll.models.conjugate import conjugate_gradients
+from blogroll.models.products import cross, edge_dots, sparse_dot
+
+Factors = tuple[Floats, Floats]
+
+TOLERANCE = 1e-3
+
+
+@dataclass(frozen=True)
+class ImcConfig:
+    rank: int = 32
+    confidence: float = 10.0
+    regularization: float = 10.0
+    alternations: int = 2
+    steps: int = 3  # of conjugate gradients, for each of W and H in each alternation
+
+    def __post_init__(self) -> None:
+        if min(self.rank, self.confidence, self.alternations, self.steps) < 1 or self.regularization <= 0:
+            raise ValueError(f"out of range: {self}")
+
+
+def fit_imc(A: csr_array, X: Floats, Y: Floats, config: ImcConfig, offset: Factors | None = None) -> Factors:
+    """Return W (user features, rank) and H (blog features, rank). `offset` is MC's (U, V).
+
+    The start is the closed form of the unweighted problem, so the fit needs no seed.
+    """
+    users, blogs = _sides(A, X, Y, config, offset)
+    left, right = users.whitening(), blogs.whitening()
+    whitened = left.T @ users.pull(Y, np.eye(Y.shape[1], dtype=np.float32)) @ right
+    W, H = _factor(whitened, config.rank)
+    W, H = _factor(left @ W @ H.T @ right.T, config.rank)
+    W[:] = 0  # weights change the scale of the solution, which the first step then finds
+    for _ in range(config.alternations):
+        W = users.improve(W, H, blogs)
+        H = blogs.improve(H, W, users)
+        # The same product with the least penalty, which alternating alone reaches very slowly.
+        W, H = _factor(W.astype(np.float64) @ H.T, config.rank)
+    return W, H
+
+
+def imc_loss(
+    A: csr_array, X: Floats, Y: Floats, W: Floats, H: Floats, config: ImcConfig, offset: Factors | None = None
+) -> float:
+    U, V = offset or (X[:, :0], Y[:, :0])
+    error = weighted_error(A, np.hstack([U, X @ W]), np.hstack([V, Y @ H]), config.confidence)
+    return error + config.regularization * float(np.vdot(W, W) + np.vdot(H, H))
+
+
+def imc_gradient(
+    A: csr_array, X: Floats, Y: Floats, W: Floats, H: Floats, config: ImcConfig, offset: Factors | None = None
+) -> Factors:
+    users, blogs = _sides(A, X, Y, config, offset)
+    return -2 * users.descent(W, H, Y @ H, blogs), -2 * blogs.descent(H, W, X @ W, users)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """The problem as W sees it. H sees the same with everything transposed."""
+
+    follows: csr_array  # c − (c − 1) u·v on each follow: the weighted residual is this, less UVᵀ
+    X: Floats
+    gram: Doubles  # XᵀX
+    low_rank: Doubles  # XᵀUVᵀY
+    config: ImcConfig
+
+    def whitening(self) -> Doubles:
+        values, basis = np.linalg.eigh(self.gram)
+        return basis / np.sqrt(values.clip(0) + 1e-4 * values.max(initial=0) + 1e-12)
+
+    def pull(self, Q: Floats, H: Floats) -> Doubles:
+        """Return Xᵀ(w ∘ (A − UVᵀ))Q, for Q = YH."""
+        return cross(self.X, sparse_dot(self.follows, Q)) - self.low_rank @ H
+
+    def curvature(self, W: Floats, Q: Floats, QtQ: Doubles) -> Floats:
+        """Return Xᵀ(w ∘ XWQᵀ)Q + λW."""
+        image = self.gram @ W @ QtQ + self.config.regularization * W
+        if self.config.confidence > 1 and W.any():
+            A = self.follows
+            scores = csr_array((edge_dots(A, self.X @ W, Q), A.indices, A.indptr), A.shape)
+            image += (self.config.confidence - 1) * cross(self.X, sparse_dot(scores, Q))
+        return image.astype(np.float32)
+
+    def descent(self, W: Floats, H: Floats, Q: Floats, other: "_Side") -> Floats:
+        return (self.pull(Q, H) - self.curvature(W, Q, H.T @ other.gram @ H)).astype(np.float32)
+
+    def improve(self, W: Floats, H: Floats, other: "_Side") -> Floats:
+        """Take a few steps on W, preconditioned by the exact inverse of the unweighted problem."""
+        Q, QtQ = other.X @ H, H.T @ other.gram @ H
+        (left_values, left), (right_values, right) = np.linalg.eigh(self.gram), np.linalg.eigh(QtQ)
+        diagonal = np.outer(left_values.clip(0), right_values.clip(0)) + self.config.regularization
+
+        def precondition(column: Floats) -> Floats:
+            solved = left @ (left.T @ column.reshape(W.shape) @ right / diagonal) @ right.T
+            return solved.astype(np.float32).reshape(-1, 1)
+
+        change = conjugate_gradients(
+            lambda column: self.curvature(column.reshape(W.shape), Q, QtQ).reshape(-1, 1),
+            precondition,
+            self.descent(W, H, Q, other).reshape(-1, 1),
+            self.config.steps,
+            TOLERANCE,
+        )
+        return W + change.reshape(W.shape)
+
+
+def _sides(
+    A: csr_array, X: Floats, Y: Floats, config: ImcConfig, offset: Factors | None
+) -> tuple[_Side, _Side]:
+    U, V = offset or (X[:, :0], Y[:, :0])
+    c = np.float32(config.confidence)
+    follows = csr_array((c - (c - 1) * edge_dots(A, U, V), A.indices, A.indptr), A.shape)
+    low_rank = cross(X, U) @ cross(V, Y)
+    return (
+        _Side(follows, X, cross(X, X), low_rank, config),
+        _Side(follows.T.tocsr(), Y, cross(Y, Y), low_rank.T, config),
+    )
+
+
+def _factor(Z: Doubles, rank: int) -> Factors:
+    """Split the best approximation of Z evenly into two factors, padded with zeros to `rank` columns."""
+    left, values, right = np.linalg.svd(Z, full_matrices=False)
+    roots = np.sqrt(values)[:, None] * np.eye(len(values), rank)
+    return (left @ roots).astype(np.float32), (right.T @ roots).astype(np.float32)

@@ -1,0 +1,59 @@
+"""Threaded matrix products that numpy and scipy lack."""
+
+import numpy as np
+from numba import njit
+from scipy.sparse import csr_array
+
+from blogroll.models.arrays import Doubles, Floats, Keys, Offsets
+from blogroll.models.simd import add_scaled, dot
+from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
+
+
+def csr_parts(A: csr_array) -> tuple[Offsets, Keys]:
+    """Return A's row offsets and columns in the one pair of types that the kernels are compiled for."""
+    return A.indptr.astype(np.int64, copy=False), A.indices.astype(np.int32, copy=False)
+
+
+def sparse_dot(A: csr_array, B: Floats) -> Floats:
+    """Return A @ B for sparse A and a dense matrix B."""
+    if A.format != "csr" or A.shape[1] != len(B):
+        raise ValueError(f"cannot multiply a {A.format} matrix of shape {A.shape} by {B.shape}")
+    indptr, indices = csr_parts(A)
+    values = A.data.astype(np.float32, copy=False)
+    B = np.ascontiguousarray(B, np.float32)
+    product = np.zeros((A.shape[0], B.shape[1]), np.float32)
+    map_blocks(
+        lambda rows: _multiply(indptr[rows.start :], indices, values, B, product[rows]), sparse_blocks(indptr)
+    )
+    return product
+
+
+def edge_dots(A: csr_array, U: Floats, V: Floats) -> Floats:
+    """Return the entries of UVᵀ where A has entries, in the order of `A.data`."""
+    indptr, indices = csr_parts(A)
+    U, V = np.ascontiguousarray(U, np.float32), np.ascontiguousarray(V, np.float32)
+    dots = np.empty(len(indices), np.float32)
+    map_blocks(lambda rows: _sample(indptr[rows.start :], indices, U[rows], V, dots), sparse_blocks(indptr))
+    return dots
+
+
+def cross(X: Floats, Y: Floats) -> Doubles:
+    """Return XᵀY. Blocks are summed in double precision, so a million rows lose no accuracy."""
+    total = np.zeros((X.shape[1], Y.shape[1]))
+    for rows in row_blocks(len(X)):
+        total += X[rows].T @ Y[rows]
+    return total
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _multiply(indptr: Offsets, indices: Keys, values: Floats, B: Floats, product: Floats) -> None:
+    for row in range(len(product)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            add_scaled(product[row], values[entry], B[indices[entry]])
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _sample(indptr: Offsets, indices: Keys, U: Floats, V: Floats, dots: Floats) -> None:
+    for row in range(len(U)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            dots[entry] = dot(U[row], V[indices[entry]])

@@ -1,0 +1,107 @@
+"""Ridge regression from features, sparse or dense, to many targets at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.linalg import cho_factor, cho_solve
+from scipy.sparse import csr_array, diags_array
+
+from blogroll.models.arrays import Doubles, Floats
+from blogroll.models.conjugate import Operator, conjugate_gradients
+from blogroll.models.products import cross, sparse_dot
+
+Block = csr_array | Floats
+
+DIRECT_SIZE = 1500  # up to here, factoring a Gram matrix is cheaper than iterating
+TOLERANCE = 1e-2
+
+
+def fit_ridge(
+    X: Block | list[Block],
+    targets: Floats,
+    regularization: float,
+    row_weights: Floats | None = None,
+    steps: int = 20,
+) -> Floats:
+    """Return the M, shape (features, targets), that minimises Σ w ‖xM − t‖² + λ‖M‖² over rows.
+
+    X: (rows, features), or blocks that stand side by side. A large problem gets at most `steps` iterations.
+    """
+    if regularization <= 0:
+        raise ValueError("ridge regression needs a positive regularization")
+    blocks = _as_blocks(X)
+    targets = np.asarray(targets, np.float32)
+    if row_weights is not None:
+        kept = np.flatnonzero(row_weights)
+        roots = np.sqrt(row_weights[kept], dtype=np.float32)
+        blocks = [diags_array(roots, format="csr") @ block[kept] for block in blocks]
+        targets = roots[:, None] * targets[kept]
+    rows, features = len(targets), sum(block.shape[1] for block in blocks)
+    if not rows or not features:
+        return np.zeros((features, targets.shape[1]), np.float32)
+
+    transposed = [block.T if isinstance(block, np.ndarray) else block.T.tocsr() for block in blocks]
+
+    def gather(T: Floats) -> Floats:
+        return np.vstack([_dot(block, T) for block in transposed])
+
+    if rows <= min(features, DIRECT_SIZE):
+        kernel = sum(_gram(block, block) for block in transposed)
+        return gather(_inverse(np.asarray(kernel), regularization)(targets))
+    if features <= DIRECT_SIZE:
+        gram = np.block([[_gram(left, right) for right in blocks] for left in blocks])
+        return _inverse(gram, regularization)(gather(targets))
+
+    inverses = [_rough_inverse(block, regularization) for block in blocks]
+    return conjugate_gradients(
+        lambda M: gather(apply_ridge(blocks, M)) + np.float32(regularization) * M,
+        lambda M: np.vstack([invert(part) for invert, part in zip(inverses, _split(M, blocks), strict=True)]),
+        gather(targets),
+        steps,
+        TOLERANCE,
+    )
+
+
+def apply_ridge(X: Block | list[Block], M: Floats) -> Floats:
+    """Return XM."""
+    blocks = _as_blocks(X)
+    products = (_dot(block, part) for block, part in zip(blocks, _split(M, blocks), strict=True))
+    total = next(products)
+    for product in products:
+        total += product
+    return total
+
+
+def _as_blocks(X: Block | list[Block]) -> list[Block]:
+    return [block.astype(np.float32, copy=False) for block in (X if isinstance(X, list) else [X])]
+
+
+def _split(M: Floats, blocks: Sequence[Block]) -> list[Floats]:
+    return np.split(M, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
+
+
+def _dot(block: Block, M: Floats) -> Floats:
+    return block @ M if isinstance(block, np.ndarray) else sparse_dot(block, M)
+
+
+def _gram(left: Block, right: Block) -> Doubles:
+    if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
+        return cross(left, right)
+    product = left.T.astype(np.float64) @ right
+    return product if isinstance(product, np.ndarray) else product.toarray()
+
+
+def _inverse(gram: Doubles, regularization: float) -> Operator:
+    # Single-precision products can leave a singular Gram matrix slightly indefinite.
+    ridge = max(regularization, 1e-6 * np.abs(gram).sum(axis=0).max(initial=0))
+    factor = cho_factor(gram + ridge * np.eye(len(gram)))
+    return lambda B: np.ascontiguousarray(cho_solve(factor, B), np.float32)
+
+
+def _rough_inverse(block: Block, regularization: float) -> Operator:
+    """Approximate (XᵀX + λI)⁻¹: exactly for a dense block, by the diagonal for a sparse one."""
+    if isinstance(block, np.ndarray):
+        return _inverse(cross(block, block), regularization)
+    diagonal = np.bincount(block.indices, block.data**2, block.shape[1]) + regularization
+    scale = (1 / diagonal).astype(np.float32)[:, None]
+    return lambda B: scale * B

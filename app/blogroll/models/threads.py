@@ -1,0 +1,49 @@
+"""Work on blocks of rows, on every core.
+
+Blocks depend on the data alone and results come back in order, so the number of threads never changes a sum.
+"""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+from typing import TypeVar
+
+import numba
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from blogroll.models.arrays import Offsets
+
+Result = TypeVar("Result")
+
+BLOCK_ROWS = 2048
+ENTRIES_PER_ROW = 16  # as much work as the dense algebra of one row
+
+
+def row_blocks(rows: int) -> list[slice]:
+    return [slice(start, min(start + BLOCK_ROWS, rows)) for start in range(0, rows, BLOCK_ROWS)]
+
+
+def sparse_blocks(indptr: Offsets) -> list[slice]:
+    """Cut the rows of a CSR matrix into blocks of about equal work."""
+    work = indptr + ENTRIES_PER_ROW * np.arange(len(indptr))
+    cuts = work.searchsorted(np.arange(0, work[-1], BLOCK_ROWS * ENTRIES_PER_ROW))
+    return [slice(start, stop) for start, stop in pairwise(np.union1d(cuts, [len(indptr) - 1]).tolist())]
+
+
+def map_blocks(work: Callable[[slice], Result], blocks: list[slice]) -> list[Result]:
+    """Run `work`, which should release the GIL, on each block. NUMBA_NUM_THREADS limits the threads."""
+    if len(blocks) <= 1:
+        return [work(block) for block in blocks]
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(_threads()) as pool:
+        return list(pool.map(work, blocks))
+
+
+def _threads() -> int:
+    return numba.config.NUMBA_NUM_THREADS
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
