@@ -1,0 +1,44 @@
+"""Centring and shortening of dense features."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blogroll.arrays import Floats
+
+COLUMNS = 128
+
+
+def unit_rows(rows: NDArray[np.floating], least: float = 0.0) -> Floats:
+    """Scale rows to unit length. Those no longer than `least` become zero."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))[:, None]
+    return (rows / np.where(lengths > least, lengths, np.inf)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """Takes a source's raw rows to centred ones of unit length and at most COLUMNS columns."""
+
+    mean: Floats
+    axes: Floats | None  # (raw columns, COLUMNS) principal axes; None if raw rows are short enough
+
+    @classmethod
+    def fit(cls, sample: Floats) -> Self:
+        # Shrinking the mean keeps a site's only row, or identical ones, from vanishing.
+        mean = (sample.sum(axis=0, dtype=np.float64) / (len(sample) + 1)).astype(np.float32)
+        if sample.shape[1] <= COLUMNS:
+            return cls(mean, None)
+        centred = sample.astype(np.float64) - mean
+        _, axes = np.linalg.eigh(centred.T @ centred)
+        return cls(mean, np.ascontiguousarray(axes[:, : -COLUMNS - 1 : -1], np.float32))
+
+    @property
+    def columns(self) -> int:
+        return min(len(self.mean), COLUMNS)
+
+    def apply(self, raw: Floats) -> Floats:
+        """A zero row means that the source is absent, and stays zero."""
+        centred = raw - self.mean * raw.any(axis=1, keepdims=True)
+        return unit_rows(centred if self.axes is None else centred @ self.axes)
