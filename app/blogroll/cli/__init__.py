@@ -1,1 +1,33 @@
-"""The command line: parse, call, render."""
+"""The command line: parse, call, render. Commands import what is heavy only when they run."""
+
+import sys
+
+import typer
+
+from blogroll.cli.failures import explain
+from blogroll.cli.migrate import migrate
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(invoke_without_command=True)(_overview)
+    app.command()(migrate)
+    return app
+
+
+def _overview(context: typer.Context) -> None:
+    """Blog and tag recommendations for blogging sites.
+
+    Settings come from BLOGROLL_* variables or a .env file.
+    """
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command and return its exit status. A failure is one line on standard error."""
+    try:
+        return build_app()(arguments, prog_name="blogroll", standalone_mode=False) or 0
+    except Exception as error:
+        print("blogroll:", *explain(error).split(), file=sys.stderr)
+        return error.exit_code if isinstance(error, typer.TyperException) else 1

@@ -3,6 +3,7 @@
 Users, blogs and posts have dense integer keys, counted from zero in `site` and never reused, so a key is
 also a row number in every model. Times are Unix seconds. A `change` is the value of `site.change` in the
 transaction that last altered the row; that counter stays locked until commit, so changes appear in order.
+Edges that name a deleted row linger until they are purged, so readers must leave them out.
 """
 
 from typing import Any
@@ -37,11 +38,12 @@ def _entity(name: str, *fields: Column[Any]) -> Table:
         Column("change", BigInteger, nullable=False, index=True),
         Column("recorded", Boolean, nullable=False, server_default=false()),  # not merely named by an edge
         Column("deleted", Boolean, nullable=False, server_default=false()),
+        Column("written", Double),  # when a request last altered the record; imports leave it alone
         *fields,
     )
 
 
-def _edge(name: str, *columns: Column[Any] | Index) -> Table:
+def _edge(name: str, *columns: Column[Any]) -> Table:
     """An edge that was undone stays, inactive, so that an older event arriving late cannot restore it."""
     return Table(
         name,
@@ -109,8 +111,18 @@ pictures = Table(
     Column("data", LargeBinary, nullable=False),
 )
 
+# Which posts show a picture, so that it can go with the last of them.
+picture_uses = Table(
+    "picture_uses",
+    metadata,
+    Column("post", Integer, primary_key=True),
+    Column("digest", Text, primary_key=True, index=True),
+    sqlite_with_rowid=False,
+)
+
 # An inactive follow is an unfollow.
-follows = _edge("follows", Column("blog", Integer, primary_key=True), Index(None, "blog", "active"))
+follows = _edge("follows", Column("blog", Integer, primary_key=True))
+Index(None, follows.c.blog, follows.c.active)
 
 blocks = _edge(
     "blocks",
@@ -124,7 +136,7 @@ activity = _edge(
     Column("post", Integer, primary_key=True, index=True),
     Column("blog", Integer, primary_key=True, index=True),
     Column("kind", Text, primary_key=True),  # like or reblog
-    Column("count", Integer, nullable=False),
+    Column("count", Integer, nullable=False, server_default="1"),
 )
 
 taggings = Table(
@@ -151,12 +163,13 @@ banned_tags = Table("banned_tags", metadata, Column("tag", Text, primary_key=Tru
 exposures = Table(
     "exposures",
     metadata,
-    Column("user", Integer, nullable=False, index=True),
-    Column("blog", Integer, nullable=False, index=True),
-    Column("kind", Text, nullable=False),
-    Column("time", Double, nullable=False, index=True),
-    Column("recommendation", Text),
-    Column("variant", Text),
+    Column("time", Double, primary_key=True),
+    Column("user", Integer, primary_key=True, index=True),  # NO_KEY for a visitor
+    Column("blog", Integer, primary_key=True, index=True),
+    Column("kind", Text, primary_key=True),
+    Column("recommendation", Text, primary_key=True, server_default=""),
+    Column("variant", Text, primary_key=True, server_default=""),
+    sqlite_with_rowid=False,
 )
 
 seen_events = Table("seen_events", metadata, Column("id", Text, primary_key=True), sqlite_with_rowid=False)
@@ -167,5 +180,15 @@ tombstones = Table(
     metadata,
     Column("entity", Text, primary_key=True),  # users, blogs or posts
     Column("digest", Text, primary_key=True),
+    Column("as_of", Double),  # set if a replacing import removed the record; a later one may restore it
+    sqlite_with_rowid=False,
+)
+
+# Deleted rows whose edges have yet to be purged.
+purges = Table(
+    "purges",
+    metadata,
+    Column("entity", Text, primary_key=True),
+    Column("key", Integer, primary_key=True),
     sqlite_with_rowid=False,
 )
