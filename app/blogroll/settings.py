@@ -1,6 +1,7 @@
 """Settings, from `BLOGROLL_*` variables or a `.env` file. A blank value counts as unset."""
 
 from pathlib import Path
+from typing import Literal
 
 from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
@@ -13,6 +14,10 @@ class Settings(BaseSettings):
 
     home: Path = Field(default_factory=Path.cwd)
     database_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
     model_store: str | None = None
     api_key: SecretStr | None = None
     shared_ids: bool = True
+    cors_origins: str = ""  # comma-separated
+    token_requests_per_minute: int = Field(600, ge=1)
+    log_level: Literal["info", "warning", "error"] = "info"
