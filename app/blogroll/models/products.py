@@ -18,10 +18,16 @@ def sparse_dot(A: csr_array, B: Floats) -> Floats:
     """Return A @ B for sparse A and a dense matrix B."""
     if A.format != "csr" or A.shape[1] != len(B):
         raise ValueError(f"cannot multiply a {A.format} matrix of shape {A.shape} by {B.shape}")
-    indptr, indices = csr_parts(A)
-    values = A.data.astype(np.float32, copy=False)
+    return parts_dot(*csr_parts(A), A.data.astype(np.float32, copy=False), B)
+
+
+def parts_dot(indptr: Offsets, indices: Keys, values: Floats, B: Floats) -> Floats:
+    """Return A @ B, given the arrays of a CSR matrix A that has as many columns as B has rows."""
     B = np.ascontiguousarray(B, np.float32)
-    product = np.zeros((A.shape[0], B.shape[1]), np.float32)
+    product = np.zeros((len(indptr) - 1, B.shape[1]), np.float32)
+    if len(product) == 1:
+        _multiply(indptr, indices, values, B, product)
+        return product
     map_blocks(
         lambda rows: _multiply(indptr[rows.start :], indices, values, B, product[rows]), sparse_blocks(indptr)
     )
