@@ -11,12 +11,14 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from blogroll.models.als_kernel import solve_alone, solve_rows
-from blogroll.models.arrays import Floats, Keys
+from blogroll.models.arrays import Doubles, Floats, Keys
+from blogroll.models.lanes import padded_zeros
 from blogroll.models.products import cross, csr_parts, edge_dots
-from blogroll.models.threads import map_blocks, sparse_blocks
+from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
 
-SWEEP_STEPS = 2
-FOLD_IN_STEPS = 24
+STEPS = 3
+SHORT_ROW = 8  # with so few entries, solving afresh costs less than rotating the last solution
+STRIDE = 1.4  # overshooting each solution (over-relaxation) saves about a third of the sweeps
 
 
 @dataclass(frozen=True)
@@ -39,36 +41,85 @@ def fit_mc(
     on_sweep: Callable[[int], None] | None = None,
 ) -> tuple[Floats, Floats]:
     """Return U (users, rank) and V (blogs, rank), with VᵀV diagonal and descending."""
+    users, blogs = _sides(A, config.rank)
     if start is None:
-        U = np.zeros((A.shape[0], config.rank), np.float32)
-        V = np.random.default_rng(seed).standard_normal((A.shape[1], config.rank), np.float32)
-        V *= np.sqrt(np.bincount(A.indices, minlength=A.shape[1]) / max(A.nnz, 1) * 10)[:, None]
+        # Blogs start in proportion to their followers, roughly as they will end.
+        lengths = np.sqrt(np.diff(blogs.indptr) * (120 / max(A.nnz, 1)), dtype=np.float32)
+        np.random.default_rng(seed).random(out=blogs.padded, dtype=np.float32)
+        blogs.factors[:] = (blogs.factors - 0.5) * lengths[:, None]
+        blogs.padded[:, config.rank :] = 0
     else:
-        U, V = start
-    transposed = A.T.tocsr()
-    for sweep in range(config.sweeps):
-        U, V = _half_sweep(A, U, V, config)
-        V, U = _half_sweep(transposed, V, U, config)
+        users.factors[:], blogs.factors[:] = start[0][users.keys], start[1][blogs.keys]
+    gram, scale = cross(blogs.factors, blogs.factors), np.ones(config.rank)
+    for sweep in range(1, config.sweeps + 1):
+        stride = STRIDE if 1 < sweep < config.sweeps else 1.0
+        gram, scale = _half_sweep(users, blogs, gram, scale, config, stride)
+        gram, scale = _half_sweep(blogs, users, gram, scale, config, stride)
         if on_sweep:
-            on_sweep(sweep + 1)
-    rotation = np.linalg.eigh(cross(V, V))[1][:, ::-1].astype(np.float32)
-    return U @ rotation, V @ rotation
+            on_sweep(sweep)
+    basis = np.linalg.eigh(gram / np.outer(scale, scale))[1][:, ::-1]
+    return users.expand(basis * scale[:, None], A.shape[0]), blogs.expand(basis / scale[:, None], A.shape[1])
 
 
-def _half_sweep(A: csr_array, U: Floats, V: Floats, config: McConfig) -> tuple[Floats, Floats]:
-    values, basis = np.linalg.eigh(cross(V, V))
-    scale = np.sqrt(values.clip(0) + config.regularization)
-    U, V = U @ (basis * scale).astype(np.float32), V @ (basis / scale).astype(np.float32)
-    indptr, indices = csr_parts(A)
-    U[np.diff(indptr) == 0] = 0
-    c = float(config.confidence)
-    map_blocks(
-        lambda rows: solve_rows(indptr[rows.start :], indices, V, U[rows], c, SWEEP_STEPS),
-        sparse_blocks(indptr),
-    )
-    U /= scale.astype(np.float32)
-    V *= scale.astype(np.float32)
-    return U, V
+class _Side:
+    """The users, or the blogs, that have any follows: longest row first, with their factors."""
+
+    def __init__(self, keys: Keys, A: csr_array, rank: int) -> None:
+        self.keys = keys
+        self.indptr, self.indices = csr_parts(A)
+        self.long_rows = int(np.count_nonzero(np.diff(self.indptr) > SHORT_ROW))
+        self.padded = padded_zeros(len(keys), rank)
+        self.factors = self.padded[:, :rank]
+
+    def transform(self, matrix: Doubles, count: int) -> None:
+        single = matrix.astype(np.float32)
+        map_blocks(lambda rows: np.copyto(self.factors[rows], self.factors[rows] @ single), row_blocks(count))
+
+    def expand(self, matrix: Doubles, count: int) -> Floats:
+        """Return the transformed factors by key, with zeros for the rows that were left out."""
+        self.transform(matrix, len(self.keys))
+        factors = np.zeros((count, len(matrix)), np.float32)
+        factors[self.keys] = self.factors
+        return factors
+
+
+def _sides(A: csr_array, rank: int) -> tuple[_Side, _Side]:
+    def longest_first(lengths: Keys) -> Keys:
+        return np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)].astype(np.int32)
+
+    pattern = csr_array((np.ones(A.nnz, bool), A.indices, A.indptr), A.shape)
+    users = longest_first(np.diff(A.indptr))
+    by_blog = pattern[users].T.tocsr()
+    blogs = longest_first(np.diff(by_blog.indptr))
+    by_blog = by_blog[blogs]
+    return _Side(users, by_blog.T.tocsr(), rank), _Side(blogs, by_blog, rank)
+
+
+def _half_sweep(
+    free: _Side, fixed: _Side, gram: Doubles, scale: Doubles, config: McConfig, stride: float
+) -> tuple[Doubles, Doubles]:
+    """Solve for one side, and return the `gram` and `scale` for solving the other.
+
+    gram: of the fixed side's stored factors. The true factors are fixed / scale and free × scale.
+    """
+    values, basis = np.linalg.eigh(gram / np.outer(scale, scale))
+    values = values.clip(0)
+    whitening = np.sqrt(values + config.regularization)
+    fixed.transform(basis / whitening / scale[:, None], len(fixed.keys))
+    free.transform(basis * whitening * scale[:, None], free.long_rows)
+
+    def solve(rows: slice) -> Floats:
+        split = min(max(rows.start, free.long_rows), rows.stop)
+        long, short = free.padded[rows.start : split], free.padded[split : rows.stop]
+        short[:] = 0
+        confidence = float(config.confidence)
+        solve_rows(free.indptr[rows.start :], free.indices, fixed.padded, long, confidence, STEPS, stride)
+        solve_rows(free.indptr[split:], free.indices, fixed.padded, short, confidence, SHORT_ROW, 1.0)
+        return free.factors[rows].T @ free.factors[rows]
+
+    gram = sum(map_blocks(solve, sparse_blocks(free.indptr)), np.zeros_like(gram))
+    # Equal lengths on both sides give the same product for less penalty; alternating alone is slow to find that.
+    return gram, ((gram.diagonal() + 1e-9) / (values / whitening**2 + 1e-9)) ** 0.25
 
 
 def gram_diagonal(V: Floats) -> Floats:
@@ -90,12 +141,10 @@ def fold_in(
     V: from `fit_mc`. gram: its `gram_diagonal`. followed: distinct rows of V.
     A prior adds strength × ‖u − prior‖² to the loss, so `strength` competes with gram + regularization.
     """
-    if len(followed) and not 0 <= followed.min() <= followed.max() < len(V):
-        raise IndexError("a followed blog has no factors")
     if prior is None:
-        prior, strength = np.zeros_like(gram), 0.0
+        prior, strength = np.zeros(len(gram), np.float32), 0.0
     diagonal = gram + np.float32(regularization + strength)
-    return solve_alone(V, diagonal, followed, prior * np.float32(strength), float(confidence), FOLD_IN_STEPS)
+    return solve_alone(V, diagonal, followed, prior * np.float32(strength), float(confidence))
 
 
 def weighted_error(A: csr_array, U: Floats, V: Floats, confidence: float) -> float:

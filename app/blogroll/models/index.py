@@ -1,49 +1,130 @@
-"""Search for the largest inner products, on FAISS."""
+"""Search for the largest inner products, on FAISS.
 
-from dataclasses import dataclass
+The norms of factors are heavy-tailed, so nearly every answer lies among the longest vectors. Those form the head,
+cut into many small cells. The tail is read only when a mask or a long list needs more than the head can give.
+Cells are read in order of q·centre + OPTIMISM × ‖q‖ × radius, since a wide cell may hold a better vector than its
+centre suggests. One more coordinate (‖q‖ on the query, 0 on the vectors) lets FAISS compute that order itself.
+"""
+
+from dataclasses import dataclass, replace
+from math import ceil, sqrt
 
 import faiss
 import numpy as np
 
 from blogroll.models.arrays import Floats, Keys, Mask
 
-FIRST_TIER = 2048
-MOST_SCANNED = 65_536
+LIST_LENGTH = 100  # that effort is calibrated for
+HEAD_SHARE = 0.997  # of the true answers that the head should hold
+PROBED_SHARE = 0.991  # of those, the share that the cells read should hold
+MOST_SCANNED = 32_768  # vectors a tier
+OPTIMISM = 0.15
+EXACT_SIZE = 2_048  # up to here, cells save nothing
+HEAD_CELLS, TAIL_CELLS = 2_048, 256
+FEWEST_QUERIES, MOST_QUERIES = 16, 512
+CHUNK = 32_768
+
+
+@dataclass(frozen=True)
+class Tier:
+    cells: faiss.Index  # inverted lists, whose ids are keys
+    norm: float  # of its longest vector
+    probes: int = 1  # cells that an ordinary search reads
+
+    @classmethod
+    def build(cls, vectors: Floats, keys: Keys, most_cells: int) -> tuple["Tier", Keys]:
+        """Return the tier of `keys`, which come longest first, and the cell of each."""
+        count = 1 if len(keys) <= EXACT_SIZE else min(most_cells, round(5 * sqrt(len(keys))))
+        centres = np.zeros((1, vectors.shape[1]), np.float32)
+        if count > 1:
+            clustering = faiss.Kmeans(vectors.shape[1], count, niter=5, min_points_per_centroid=1)
+            clustering.train(vectors[keys[:: ceil(len(keys) / (32 * count))]])
+            centres = clustering.centroids
+        cells = faiss.index_factory(vectors.shape[1] + 1, f"IVF{count},Flat", faiss.METRIC_INNER_PRODUCT)
+        cells.is_trained = True
+        homes, squares = np.empty(len(keys), np.int64), np.empty(len(keys))
+        for start in range(0, len(keys), CHUNK):
+            part = slice(start, start + CHUNK)
+            rows, ids = vectors[keys[part]], keys[part].astype(np.int64)
+            squares[part, None], homes[part, None] = faiss.knn(rows, centres, 1)
+            rows = _extend(rows, np.zeros(len(rows), np.float32))
+            cells.add_core(len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(ids), faiss.swig_ptr(homes[part]))
+        radii = np.sqrt(np.bincount(homes, squares, count) / np.bincount(homes, minlength=count).clip(1))
+        cells.quantizer.add(_extend(centres, (OPTIMISM * radii).astype(np.float32)))
+        return cls(cells, float(np.linalg.norm(vectors[keys[:1]]))), homes.astype(np.int32)
+
+    def search(self, query: Floats, count: int, effort: float, selector: object) -> tuple[Keys, Floats]:
+        """Read `effort` times the ordinary cells; all of them, if those hold too few allowed vectors."""
+        parameters = faiss.SearchParametersIVF()
+        parameters.sel = selector
+        parameters.nprobe = min(self.cells.nlist, ceil(self.probes * effort))
+        parameters.max_codes = ceil(MOST_SCANNED * effort)
+        keys, scores = _search(self.cells, query, count, parameters)
+        if len(keys) < count:
+            parameters.nprobe, parameters.max_codes = self.cells.nlist, 0
+            keys, scores = _search(self.cells, query, count, parameters)
+        return keys, scores
 
 
 @dataclass(frozen=True)
 class TieredIndex:
-    """Vectors in tiers of falling norm. A search ends at the first tier that cannot improve on it."""
-
-    tiers: list[faiss.Index]
-    keys: Keys  # by falling norm
-    norms: Floats  # the largest of each tier
-    recall: float
+    head: Tier
+    tail: Tier
+    recall: float  # of the exact best LIST_LENGTH, on queries that calibration did not see
 
     @classmethod
     def build(cls, vectors: Floats, queries: Floats | None = None) -> "TieredIndex":
-        norms = np.linalg.norm(vectors, axis=1)
-        keys = np.argsort(-norms, kind="stable").astype(np.int32)
-        tiers, bounds, start = [], [], 0
-        while start < len(keys):
-            stop = max(FIRST_TIER, 2 * start)
-            tiers.append(faiss.IndexFlatIP(vectors.shape[1]))
-            tiers[-1].add(vectors[keys[start:stop]])
-            bounds.append(norms[keys[start]])
-            start = stop
-        return cls(tiers, keys, np.array(bounds, np.float32), 1.0)
+        """Index vectors by row number. Effort is calibrated on typical `queries`, or else on the vectors."""
+        vectors = np.ascontiguousarray(vectors, np.float32)
+        keys = np.argsort(-np.einsum("ij,ij->i", vectors, vectors), kind="stable").astype(np.int32)
+        if len(keys) <= EXACT_SIZE:
+            return cls(Tier.build(vectors, keys, 1)[0], Tier.build(vectors, keys[:0], 1)[0], 1.0)
+
+        queries = _sample(vectors, queries)
+        best, truth = faiss.knn(queries, vectors, LIST_LENGTH, faiss.METRIC_INNER_PRODUCT)
+        known = len(queries) * 3 // 4
+        # Scores of zero are ties among blank vectors, any of which will do.
+        asker, place = np.nonzero(best[:known])
+        ranks = np.argsort(keys)[truth[asker, place]]
+        size = max(EXACT_SIZE, _covering(ranks, HEAD_SHARE))
+        head, homes = Tier.build(vectors, keys[:size], HEAD_CELLS)
+        tail, _ = Tier.build(vectors, keys[size:], TAIL_CELLS)
+
+        extended = _extend(queries[:known], np.linalg.norm(queries[:known], axis=1))
+        turns = np.argsort(head.cells.quantizer.search(extended, head.cells.nlist)[1], axis=1)
+        needed = _covering(turns[asker[ranks < size], homes[ranks[ranks < size]]], PROBED_SHARE)
+        index = cls(replace(head, probes=needed), replace(tail, probes=ceil(tail.cells.nlist / 64)), 0.0)
+        found = np.array([index.search(query, LIST_LENGTH)[1] for query in queries[known:]])
+        return replace(
+            index, recall=float(np.mean(found >= best[known:, -1:] - 1e-5 * abs(best[known:, :1])))
+        )
 
     def search(self, query: Floats, count: int, mask: Mask | None = None) -> tuple[Keys, Floats]:
-        keys, scores, start = self.keys[:0], self.norms[:0], 0
-        length = np.linalg.norm(query)
-        for tier, norm in zip(self.tiers, self.norms, strict=True):
-            if len(keys) == count and (not count or scores[-1] >= length * norm):
-                break
-            found, found_scores = _search(tier, self.keys[start : start + tier.ntotal], query, count, mask)
-            keys, scores = np.concatenate([keys, found]), np.concatenate([scores, found_scores])
-            best = np.argsort(-scores, kind="stable")[:count]
-            keys, scores, start = keys[best], scores[best], start + tier.ntotal
-        return keys, scores
+        """Return the keys that `mask` allows and their scores, best first: `count`, if there are so many."""
+        length = sqrt(query @ query)
+        query = _extend(query[None], np.array([length], np.float32))
+        effort = sqrt(max(1, count / LIST_LENGTH))
+        # Most masks allow nearly everything, and then a few spare answers cost less than a selector.
+        keys, scores = self.head.search(
+            query, count if mask is None else count + count // 4 + 4, effort, None
+        )
+        if mask is not None:
+            allowed = mask[keys]
+            keys, scores = keys[allowed][:count], scores[allowed][:count]
+        if len(keys) == count:
+            return keys, scores
+
+        selector = None
+        if mask is not None:
+            effort /= max(allowed.mean() if len(allowed) else 1, 1 / 16)
+            selector = faiss.IDSelectorBitmap(np.packbits(mask, bitorder="little"))
+            keys, scores = self.head.search(query, count, effort, selector)
+        if len(keys) == count and scores[-1] >= length * self.tail.norm:
+            return keys, scores
+        more, more_scores = self.tail.search(query, count, effort, selector)
+        keys, scores = np.concatenate([keys, more]), np.concatenate([scores, more_scores])
+        best = np.argsort(-scores, kind="stable")[:count]
+        return keys[best], scores[best]
 
 
 class GrowingIndex:
@@ -54,24 +135,45 @@ class GrowingIndex:
         self.keys: Keys = np.empty(0, np.int32)
 
     def add(self, keys: Keys, vectors: Floats) -> None:
+        """Add distinct keys, replacing any earlier vectors of theirs."""
         stale = np.isin(self.keys, keys)
-        self._index.remove_ids(np.flatnonzero(stale))
+        if stale.any():
+            self._index.remove_ids(np.flatnonzero(stale))
         self._index.add(vectors)
         self.keys = np.concatenate([self.keys[~stale], keys], dtype=np.int32)
 
     def search(self, query: Floats, count: int, mask: Mask | None = None) -> tuple[Keys, Floats]:
-        return _search(self._index, self.keys, query, count, mask)
+        parameters = None
+        if mask is not None and len(self.keys):
+            bits = np.packbits(mask[self.keys], bitorder="little")
+            parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
+        rows, scores = _search(self._index, query[None], count, parameters)
+        return self.keys[rows], scores
 
 
-def _search(
-    index: faiss.Index, keys: Keys, query: Floats, count: int, mask: Mask | None
-) -> tuple[Keys, Floats]:
+def _search(index: faiss.Index, query: Floats, count: int, parameters: object) -> tuple[Keys, Floats]:
+    count = min(count, index.ntotal)
     if not count:
-        return keys[:0], np.empty(0, np.float32)
-    parameters = None
-    if mask is not None:
-        bits = np.packbits(mask[keys], bitorder="little")
-        parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
-    scores, rows = index.search(query[None], count, params=parameters)
-    found = rows[0] >= 0
-    return keys[rows[0, found]], scores[0, found]
+        return np.empty(0, np.int32), np.empty(0, np.float32)
+    scores, ids = index.search(query, count, params=parameters)
+    found = np.count_nonzero(ids >= 0)  # FAISS pads a short answer with −1
+    return ids[0, :found].astype(np.int32), scores[0, :found]
+
+
+def _extend(rows: Floats, column: Floats) -> Floats:
+    return np.concatenate([rows, column[:, None]], axis=1, dtype=np.float32)
+
+
+def _sample(vectors: Floats, queries: Floats | None) -> Floats:
+    """Draw from the queries, or from the vectors if too few queries say anything."""
+    if queries is None or np.count_nonzero(queries.any(axis=1)) < FEWEST_QUERIES:
+        queries = vectors
+    shuffled = np.random.default_rng(0).permutation(len(queries))
+    blank = ~queries.any(axis=1)[shuffled]
+    count = np.clip(np.count_nonzero(~blank), FEWEST_QUERIES, MOST_QUERIES)
+    return queries[shuffled[np.argsort(blank, kind="stable")[:count]]].astype(np.float32)
+
+
+def _covering(positions: Keys, share: float) -> int:
+    """Return how many leading positions hold that share of those given."""
+    return 1 + int(np.quantile(positions, share)) if len(positions) else 1

@@ -5,8 +5,10 @@ from numba import njit
 from scipy.sparse import csr_array
 
 from blogroll.models.arrays import Doubles, Floats, Keys, Offsets
-from blogroll.models.simd import add_scaled, dot
+from blogroll.models.lanes import WIDTH, load, multiply_add, prefetch, spread, store, total
 from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
+
+LOOKAHEAD = 8  # entries
 
 
 def csr_parts(A: csr_array) -> tuple[Offsets, Keys]:
@@ -36,6 +38,8 @@ def parts_dot(indptr: Offsets, indices: Keys, values: Floats, B: Floats) -> Floa
 
 def edge_dots(A: csr_array, U: Floats, V: Floats) -> Floats:
     """Return the entries of UVᵀ where A has entries, in the order of `A.data`."""
+    if A.shape != (len(U), len(V)) or U.shape[1] != V.shape[1]:
+        raise ValueError(f"factors of shapes {U.shape} and {V.shape} do not fit a matrix of shape {A.shape}")
     indptr, indices = csr_parts(A)
     U, V = np.ascontiguousarray(U, np.float32), np.ascontiguousarray(V, np.float32)
     dots = np.empty(len(indices), np.float32)
@@ -45,21 +49,36 @@ def edge_dots(A: csr_array, U: Floats, V: Floats) -> Floats:
 
 def cross(X: Floats, Y: Floats) -> Doubles:
     """Return XᵀY. Blocks are summed in double precision, so a million rows lose no accuracy."""
-    total = np.zeros((X.shape[1], Y.shape[1]))
+    product = np.zeros((X.shape[1], Y.shape[1]))
     for rows in row_blocks(len(X)):
-        total += X[rows].T @ Y[rows]
-    return total
+        product += X[rows].T @ Y[rows]
+    return product
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, _nrt=False)
 def _multiply(indptr: Offsets, indices: Keys, values: Floats, B: Floats, product: Floats) -> None:
+    whole = B.shape[1] // WIDTH * WIDTH
     for row in range(len(product)):
         for entry in range(indptr[row], indptr[row + 1]):
-            add_scaled(product[row], values[entry], B[indices[entry]])
+            column, ahead = indices[entry], indices[min(entry + LOOKAHEAD, len(indices) - 1)]
+            value = spread(values[entry])
+            for k in range(0, whole, WIDTH):
+                prefetch(B, ahead, k)
+                store(product, row, k, multiply_add(value, load(B, column, k), load(product, row, k)))
+            for k in range(whole, B.shape[1]):
+                product[row, k] += values[entry] * B[column, k]
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@njit(cache=True, nogil=True, fastmath=True, _nrt=False)
 def _sample(indptr: Offsets, indices: Keys, U: Floats, V: Floats, dots: Floats) -> None:
+    whole = V.shape[1] // WIDTH * WIDTH
     for row in range(len(U)):
         for entry in range(indptr[row], indptr[row + 1]):
-            dots[entry] = dot(U[row], V[indices[entry]])
+            column, ahead = indices[entry], indices[min(entry + LOOKAHEAD, len(indices) - 1)]
+            sums = spread(0)
+            for k in range(0, whole, WIDTH):
+                prefetch(V, ahead, k)
+                sums = multiply_add(load(U, row, k), load(V, column, k), sums)
+            dots[entry] = total(sums)
+            for k in range(whole, V.shape[1]):
+                dots[entry] += U[row, k] * V[column, k]
