@@ -32,5 +32,8 @@ class Eligible:
             allowed &= self.excluded.take(self.excluded.searchsorted(keys), mode="clip") != keys
         return allowed
 
+    def count(self) -> int:
+        return len(self.pool.keys) - int(np.count_nonzero(self.pool.mask[self.excluded]))
+
     def keep(self, keys: Keys) -> Keys:
         return keys[self.allows(keys)]
