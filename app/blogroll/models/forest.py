@@ -5,7 +5,7 @@ which they were grown: split k moves some rows of one leaf to leaf k + 1. That i
 for all rows, with no branch, so one vector instruction serves 32 rows.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numba import njit
@@ -14,13 +14,14 @@ from blogroll.models.arrays import Bytes, Doubles, Floats, Keys
 
 BINS = 256
 MOST_LEAVES = 256
-LANES = 64
+LANES = 256  # rows scored together
 
 
 @dataclass(frozen=True)
 class Forest:
     text: str  # LightGBM's own format, for inspection with its tools
-    cuts: Floats  # (features, BINS) each feature's thresholds, ascending, padded with infinity
+    # (features, BINS) each feature's thresholds, ascending, padded with infinity
+    cuts: Floats = field(metadata={"finite": False})
     starts: Keys  # (trees + 1,) where each tree's splits begin
     splits: Keys  # (splits, 3) the leaf that is split, the feature, and the last bin that stays
     values: Doubles  # of the leaves; a tree has one more than it has splits

@@ -1,0 +1,55 @@
+"""The two documents of the model store: a version's manifest, and the pointer to the active version."""
+
+import hashlib
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import xxhash
+from pydantic import BaseModel, StringConstraints
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+VERSION_PATTERN = r"^[0-9]{8}-[0-9]{6}-[0-9a-f]{4}$"
+
+Version = Annotated[str, StringConstraints(pattern=VERSION_PATTERN)]
+FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.]*$")]
+
+
+class Checksum(BaseModel, frozen=True):
+    size: int
+    xxh3: str  # fast enough to check gigabytes whenever a worker starts
+
+    @classmethod
+    def of(cls, file: Path) -> Self:
+        with file.open("rb") as stream:
+            digest = hashlib.file_digest(stream, xxhash.xxh3_64)
+        return cls(size=file.stat().st_size, xxh3=digest.hexdigest())
+
+
+class Provenance(BaseModel, frozen=True, ser_json_inf_nan="constants"):
+    """What a model was trained on, how, and with what result."""
+
+    database: str
+    change: int
+    seed: int
+    settings: dict[str, Any] = {}
+    counts: dict[str, int] = {}
+    reports: dict[str, Any] = {}
+
+
+class Manifest(Provenance, frozen=True):
+    format: int
+    version: Version
+    created: datetime
+    files: dict[FileName, Checksum]
+
+
+class Pointer(BaseModel, frozen=True):
+    active: Version | None = None
+    pinned: bool = False  # training leaves a pinned version active
+    previous: tuple[Version, ...] = ()  # those that were active before, latest first
+
+    def moved_to(self, version: str, *, pinned: bool) -> "Pointer":
+        previous = [other for other in (self.active, *self.previous) if other and other != version]
+        return Pointer(active=version, pinned=pinned, previous=tuple(previous[:20]))
