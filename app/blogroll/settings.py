@@ -21,3 +21,10 @@ class Settings(BaseSettings):
     cors_origins: str = ""  # comma-separated
     token_requests_per_minute: int = Field(600, ge=1)
     log_level: Literal["info", "warning", "error"] = "info"
+
+    # Each model is a name on the Hugging Face Hub, a folder, or "off".
+    text_model: str = "Xenova/all-MiniLM-L6-v2"
+    picture_model: str = "facebook/dinov2-small"
+    picture_class_model: str = "microsoft/resnet-50"
+    texts_per_training: int = Field(default=50_000, ge=0)
+    pictures_per_training: int = Field(default=5_000, ge=0)

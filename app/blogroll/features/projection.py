@@ -11,10 +11,10 @@ from blogroll.arrays import Floats
 COLUMNS = 128
 
 
-def unit_rows(rows: NDArray[np.floating], least: float = 0.0) -> Floats:
-    """Scale rows to unit length. Those no longer than `least` become zero."""
+def unit_rows(rows: NDArray[np.number]) -> Floats:
+    """Scale rows to unit length. Zero rows stay zero."""
     lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))[:, None]
-    return (rows / np.where(lengths > least, lengths, np.inf)).astype(np.float32)
+    return (rows / np.where(lengths > 0, lengths, np.inf)).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,7 @@ class Projection:
 
     @classmethod
     def fit(cls, sample: Floats) -> Self:
+        sample = sample[sample.any(axis=1)]
         # Shrinking the mean keeps a site's only row, or identical ones, from vanishing.
         mean = (sample.sum(axis=0, dtype=np.float64) / (len(sample) + 1)).astype(np.float32)
         if sample.shape[1] <= COLUMNS:

@@ -1,6 +1,6 @@
 """The feature space that a model was trained in, and the one way into it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,7 +8,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats
-from blogroll.features.projection import Projection
+from blogroll.features.media import Media, Source
+from blogroll.features.projection import Projection, unit_rows
+from blogroll.features.topics import Topics
 from blogroll.features.vocabulary import Vocabulary
 from blogroll.storage.entities import Content
 
@@ -20,7 +22,9 @@ _CHUNK_ROWS = 8_192
 @dataclass(frozen=True)
 class FeatureSpace:
     vocabulary: Vocabulary
-    vectors: dict[str, Projection] = field(default_factory=dict)  # the site's own, by side
+    vectors: dict[str, Projection] = field(default_factory=dict)  # of the site's own vectors, by side
+    topics: tuple[Topics, Projection] | None = None
+    networks: list[tuple[Source, Projection]] = field(default_factory=list)
 
     def is_shared(self, block: str) -> bool:
         """Whether a user's and a blog's rows in a dense block can be compared with each other."""
@@ -39,27 +43,58 @@ class Features:
 class Encoder:
     """Encodes for training and for records that arrive later. Thread-safe."""
 
-    def __init__(self, space: FeatureSpace, media: None = None) -> None:
-        self.space = space
+    def __init__(self, space: FeatureSpace, media: Media | None = None) -> None:
+        """Load the space's pretrained networks, if it has any, so that no request has to."""
+        if space.networks and media is None:
+            raise ValueError("a feature space with pretrained networks needs media")
+        self.space, self._media = space, media
+        for source, _ in space.networks:
+            source.network()
 
     def encode(
         self, contents: Sequence[Content], side: Side, uploads: Mapping[str, bytes] | None = None
     ) -> Features:
-        terms = self.space.vocabulary.weigh(contents)
+        """`uploads` holds the bytes of pictures that are not in the database, by digest."""
+        space, count = self.space, len(contents)
+        terms = space.vocabulary.weigh(contents)
         dense = {}
-        if projection := self.space.vectors.get(side):
-            dense["vector"] = np.empty((len(contents), projection.columns), np.float32)
-            for start in range(0, len(contents), _CHUNK_ROWS):
-                rows = slice(start, start + _CHUNK_ROWS)
-                dense["vector"][rows] = projection.apply(own_vectors(contents[rows], len(projection.mean)))
+        if own := space.vectors.get(side):
+            dense["vector"] = _project(own, count, lambda rows: own_vectors(contents[rows], len(own.mean)))
+        if space.topics:
+            topics, centring = space.topics
+            dense["topics"] = _project(centring, count, lambda rows: topics.histograms(terms, rows))
+        for source, projection in space.networks:
+            dense[source.block] = self._embed(source, projection, contents, uploads or {})
         return Features(terms, dense)
+
+    def _embed(
+        self,
+        source: Source,
+        projection: Projection,
+        contents: Sequence[Content],
+        uploads: Mapping[str, bytes],
+    ) -> Floats:
+        media, width = self._media, len(projection.mean)
+        assert media
+        return _project(
+            projection, len(contents), lambda rows: media.means(source, contents[rows], width, uploads)
+        )
+
+
+def _project(projection: Projection, count: int, raw: Callable[[slice], Floats]) -> Floats:
+    """Work in chunks, because raw rows may be many times longer than projected ones."""
+    projected = np.empty((count, projection.columns), np.float32)
+    for start in range(0, count, _CHUNK_ROWS):
+        rows = slice(start, start + _CHUNK_ROWS)
+        projected[rows] = projection.apply(raw(rows))
+    return projected
 
 
 def own_vectors(contents: Sequence[Content], length: int) -> Floats:
-    """Return the site's vectors, with zeros for a missing one or one of another length."""
+    """Return the site's vectors at unit length, with zeros for a missing one or one of another length."""
     rows = np.zeros((len(contents), length), np.float32)
     for row, content in enumerate(contents):
         vector = content.profile.vector
         if vector is not None and len(vector) == length:
             rows[row] = vector
-    return rows
+    return unit_rows(rows)

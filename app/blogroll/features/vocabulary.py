@@ -29,7 +29,7 @@ class Vocabulary:
         total = 0
         tallies = []
         for count, rows, hashes in hash_terms(map(set, terms_of(document)) for document in documents):
-            total += np.count_nonzero(np.bincount(rows, minlength=count))
+            total += int(np.count_nonzero(np.bincount(rows, minlength=count)))
             tallies.append(np.unique(hashes, return_counts=True))
         hashes, term = np.unique(np.concatenate([hashes for hashes, _ in tallies]), return_inverse=True)
         frequency = np.bincount(term, np.concatenate([counts for _, counts in tallies]))

@@ -1,0 +1,74 @@
+"""Finding topics as in Shin et al. (CIKM 2015): word2vec of words and tags, then k-means."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import faiss
+import numpy as np
+
+from blogroll.arrays import NO_KEY, Floats
+from blogroll.features.projection import COLUMNS, unit_rows
+from blogroll.features.terms import hash_terms, terms_of
+from blogroll.features.topics import Topics
+from blogroll.features.vocabulary import Vocabulary
+from blogroll.storage.entities import Content
+
+_DIMENSIONS = 64
+_LEAST_USES = 3
+_TERMS_A_TOPIC = 8
+_FEWEST_TOKENS = 2_000
+_MOST_TOKENS = 10_000_000
+# A small corpus is read up to this often, and a large one three times.
+_MOST_EPOCHS = 20
+_SMALL_BUDGET = 3_000_000
+
+
+def fit_topics(vocabulary: Vocabulary, shuffled: Iterable[Content], seed: int) -> Topics | None:
+    """Learn from as many of the documents as the budget allows. None if there is too little text."""
+    sentences = _sentences(vocabulary, shuffled)
+    tokens = sum(map(len, sentences))
+    if tokens < _FEWEST_TOKENS:
+        return None
+    epochs = min(_MOST_EPOCHS, max(3, _SMALL_BUDGET // tokens))
+    columns, vectors = _embed(sentences, epochs, seed)
+    count = min(COLUMNS, len(columns) // _TERMS_A_TOPIC)
+    if count < 2:
+        return None
+    vectors = unit_rows(vectors - vectors.mean(axis=0))
+    kmeans = faiss.Kmeans(
+        _DIMENSIONS, count, niter=15, seed=seed % 2**31, spherical=True, min_points_per_centroid=1
+    )
+    kmeans.train(vectors)
+    of_column = np.full(len(vocabulary), count, np.int32)
+    of_column[columns] = kmeans.assign(vectors)[1]
+    return Topics(count, of_column)
+
+
+def _sentences(vocabulary: Vocabulary, documents: Iterable[Content]) -> list[list[str]]:
+    """Return each document's words and tags, in order, as the numbers of their columns."""
+    names = np.arange(len(vocabulary)).astype(str).astype(object)
+    sentences: list[list[str]] = []
+    tokens = 0
+    words_and_tags = ((*islice(terms_of(document), 2), (), ()) for document in documents)
+    for _, rows, hashes in hash_terms(words_and_tags):
+        columns = vocabulary.find(hashes)
+        known = columns != NO_KEY
+        breaks = np.flatnonzero(np.diff(rows[known])) + 1
+        sentences += [part.tolist() for part in np.split(names[columns[known]], breaks) if len(part) > 1]
+        tokens += int(known.sum())
+        if tokens >= _MOST_TOKENS:
+            break
+    return sentences
+
+
+def _embed(sentences: list[list[str]], epochs: int, seed: int) -> tuple[list[int], Floats]:
+    from gensim.models import Word2Vec
+
+    # More workers would make the result depend on their timing.
+    model = Word2Vec(
+        vector_size=_DIMENSIONS, window=8, min_count=_LEAST_USES, alpha=0.05, workers=1, seed=seed
+    )
+    model.build_vocab(sentences)
+    if len(model.wv):
+        model.train(sentences, total_examples=len(sentences), epochs=epochs)
+    return [int(name) for name in model.wv.index_to_key], model.wv.vectors
