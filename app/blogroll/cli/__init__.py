@@ -6,11 +6,15 @@ import typer
 
 from blogroll.cli.failures import explain
 from blogroll.cli.migrate import migrate
+from blogroll.cli.models import model_commands
+from blogroll.cli.train import train
 
 
 def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_overview)
+    app.command()(train)
+    app.add_typer(model_commands(), name="models")
     app.command()(migrate)
     return app
 

@@ -2,6 +2,9 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import TypeAdapter
 
 # Called with a short description of each step as it begins.
 Progress = Callable[[str], None]
@@ -24,3 +27,8 @@ class Report:
     chosen: dict[str, float] = field(default_factory=dict)  # settings picked on validation data
     gains: dict[str, float] = field(default_factory=dict)  # what each feature source added
     notes: list[str] = field(default_factory=list)
+
+
+def reports_of(stored: dict[str, Any]) -> dict[str, Report]:
+    """Rebuild the reports that a manifest keeps as plain JSON."""
+    return TypeAdapter(dict[str, Report]).validate_python(stored)

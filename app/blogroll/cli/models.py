@@ -1,0 +1,119 @@
+"""`blogroll models`."""
+
+from contextlib import closing
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from blogroll.cli.durations import parse_duration
+from blogroll.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from blogroll.storage.model_store import ModelStore
+
+_PINNED = "is active, and pinned until `blogroll models unpin`."
+
+
+def model_commands() -> typer.Typer:
+    app = typer.Typer(help="List, switch and remove model versions.", rich_markup_mode=None)
+    app.command("list")(list_models)
+    for command in (activate, rollback, unpin, prune):
+        app.command()(command)
+    return app
+
+
+def list_models() -> None:
+    """Show the stored versions, newest first, with their validation figures."""
+    from blogroll.storage.model_store import UnusableModelError
+
+    store = _store()
+    versions = store.versions()
+    try:
+        pointer = store.pointer()
+        states = {pointer.active: "active, pinned" if pointer.pinned else "active"}
+    except UnusableModelError as error:
+        typer.echo(error, err=True)
+        states = {}
+    if not versions:
+        typer.echo("There are no models yet. Run `blogroll train`.")
+    for version in reversed(versions):
+        typer.echo(f"{version}  {states.get(version, ''):14}  {_describe(store, version)}")
+
+
+def activate(version: Annotated[str, typer.Argument(help="A version from `blogroll models list`.")]) -> None:
+    """Put a version live and pin it, so that training does not replace it."""
+    store = _store()
+    _check(store, version)
+    store.pin(version)
+    typer.echo(f"Model {version} {_PINNED}")
+
+
+def rollback() -> None:
+    """Go back to the version that was active before, and pin it."""
+    store = _store()
+    version = store.rollback_target()
+    if version is None:
+        raise NotFoundError("There is no earlier model to roll back to. See `blogroll models list`.")
+    _check(store, version)
+    store.roll_back(version)
+    typer.echo(f"Model {version} {_PINNED}")
+
+
+def unpin() -> None:
+    """Let the next training replace the active version."""
+    _store().unpin()
+    typer.echo("No model is pinned. The next training may replace the active one.")
+
+
+def prune(
+    older_than: Annotated[
+        timedelta | None,
+        typer.Option(parser=parse_duration, metavar="TIME", help="Only versions older than this: 12h, 7d."),
+    ] = None,
+) -> None:
+    """Remove all versions but the active one and one to roll back to."""
+    from blogroll.settings import Settings
+    from blogroll.storage.database import Database
+
+    store = _store()
+    # A version that a trainer has stored and is about to activate must not go.
+    with closing(Database.open(Settings())) as database, store.sole_trainer(database):
+        removed = store.prune(older_than or timedelta())
+    typer.echo(f"Removed {', '.join(removed)}." if removed else "There was nothing to remove.")
+
+
+def _store() -> "ModelStore":
+    from blogroll.settings import Settings
+    from blogroll.storage.model_store import ModelStore
+
+    return ModelStore.open(Settings())
+
+
+def _check(store: "ModelStore", version: str) -> None:
+    """Load the version as a worker would."""
+    from blogroll.ranking.model import Model
+    from blogroll.settings import Settings
+    from blogroll.storage.database import Database
+    from blogroll.storage.reading import read_site
+
+    with closing(Database.open(Settings())) as database, database.read() as connection:
+        site = read_site(connection)
+    store.load(Model, version, site)
+
+
+def _describe(store: "ModelStore", version: str) -> str:
+    from blogroll.storage.model_store import UnusableModelError
+    from blogroll.training.report import reports_of
+
+    try:
+        manifest = store.manifest(version)
+    except UnusableModelError:
+        return "corrupt"
+    megabytes = sum(file.size for file in manifest.files.values()) / 1e6
+    figures = [
+        f"{part} {figure.measure} {figure.value:.3f} (popularity {figure.popular:.3f})"
+        for part, report in reports_of(manifest.reports).items()
+        for figure in report.figures[:1]
+    ]
+    return "  ".join([f"{megabytes:8,.1f} MB", *figures])
