@@ -1,9 +1,9 @@
 """Search for the largest inner products, on FAISS.
 
-The norms of factors are heavy-tailed, so nearly every answer lies among the longest vectors. Those form the head,
-cut into many small cells. The tail is read only when a mask or a long list needs more than the head can give.
-Cells are read in order of q·centre + OPTIMISM × ‖q‖ × radius, since a wide cell may hold a better vector than its
-centre suggests. One more coordinate (‖q‖ on the query, 0 on the vectors) lets FAISS compute that order itself.
+The norms of factors are heavy-tailed, so nearly every answer lies among the longest vectors. Those form the
+head, cut into many small cells. The tail is read only when a mask or a long list needs more.
+Cells are read in order of q·centre + OPTIMISM × ‖q‖ × radius, since a wide cell may hold a better vector than
+its centre suggests. One more coordinate (‖q‖ on the query, 0 on the vectors) lets FAISS find that order.
 """
 
 from dataclasses import dataclass, replace
@@ -11,6 +11,7 @@ from math import ceil, sqrt
 
 import faiss
 import numpy as np
+from numpy.typing import NDArray
 
 from blogroll.models.arrays import Floats, Keys, Mask
 
@@ -81,11 +82,11 @@ class TieredIndex:
             return cls(Tier.build(vectors, keys, 1)[0], Tier.build(vectors, keys[:0], 1)[0], 1.0)
 
         queries = _sample(vectors, queries)
-        best, truth = faiss.knn(queries, vectors, LIST_LENGTH, faiss.METRIC_INNER_PRODUCT)
+        best, truth = _exact(queries, vectors, keys)
         known = len(queries) * 3 // 4
         # Scores of zero are ties among blank vectors, any of which will do.
         asker, place = np.nonzero(best[:known])
-        ranks = np.argsort(keys)[truth[asker, place]]
+        ranks = truth[asker, place]
         size = max(EXACT_SIZE, _covering(ranks, HEAD_SHARE))
         head, homes = Tier.build(vectors, keys[:size], HEAD_CELLS)
         tail, _ = Tier.build(vectors, keys[size:], TAIL_CELLS)
@@ -169,11 +170,24 @@ def _sample(vectors: Floats, queries: Floats | None) -> Floats:
     if queries is None or np.count_nonzero(queries.any(axis=1)) < FEWEST_QUERIES:
         queries = vectors
     shuffled = np.random.default_rng(0).permutation(len(queries))
-    blank = ~queries.any(axis=1)[shuffled]
+    blank = np.count_nonzero(queries, axis=1)[shuffled] == 0
     count = np.clip(np.count_nonzero(~blank), FEWEST_QUERIES, MOST_QUERIES)
     return queries[shuffled[np.argsort(blank, kind="stable")[:count]]].astype(np.float32)
 
 
-def _covering(positions: Keys, share: float) -> int:
+def _exact(queries: Floats, vectors: Floats, keys: Keys) -> tuple[Floats, Keys]:
+    """Return each query's best scores, descending, and their positions in `keys`."""
+    best = np.full((len(queries), LIST_LENGTH), -np.inf, np.float32)
+    positions = np.zeros(best.shape, np.int32)
+    for start in range(0, len(keys), CHUNK):
+        for row, scores in enumerate(queries @ vectors[keys[start : start + CHUNK]].T):
+            better = np.flatnonzero(scores > best[row, -1])
+            merged = np.concatenate([best[row], scores[better]])
+            order = np.argsort(-merged)[:LIST_LENGTH]
+            best[row], positions[row] = merged[order], np.concatenate([positions[row], start + better])[order]
+    return best, positions
+
+
+def _covering(positions: NDArray[np.integer], share: float) -> int:
     """Return how many leading positions hold that share of those given."""
     return 1 + int(np.quantile(positions, share)) if len(positions) else 1

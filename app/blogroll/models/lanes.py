@@ -1,7 +1,7 @@
 """Sixteen float32 numbers as one value in compiled code, which LLVM maps to the CPU's vector registers.
 
-Loops over one row of factors are too short for the compiler's own vectoriser: its checks and remainders cost as
-much as the sums. Kernels that use these operations pad their rows to a multiple of `WIDTH`.
+Loops over one row of factors are too short for the compiler's own vectoriser: its checks and remainders cost
+as much as the sums. Kernels that use these operations pad their rows to a multiple of `WIDTH`.
 """
 
 from typing import Any

@@ -1,6 +1,7 @@
 """Ridge regression from features, sparse or dense, to many targets at once."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -10,7 +11,7 @@ from blogroll.models.arrays import Doubles, Floats
 from blogroll.models.conjugate import Operator, conjugate_gradients
 from blogroll.models.products import cross, sparse_dot
 
-Block = csr_array | Floats
+Block: TypeAlias = csr_array | Floats
 
 DIRECT_SIZE = 1500  # up to here, factoring a Gram matrix is cheaper than iterating
 TOLERANCE = 1e-2
@@ -77,7 +78,7 @@ def _as_blocks(X: Block | list[Block]) -> list[Block]:
 
 
 def _split(M: Floats, blocks: Sequence[Block]) -> list[Floats]:
-    return np.split(M, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int))
+    return np.split(M, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=np.int64))
 
 
 def _dot(block: Block, M: Floats) -> Floats:

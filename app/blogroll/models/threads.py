@@ -36,12 +36,9 @@ def map_blocks(work: Callable[[slice], Result], blocks: list[slice]) -> list[Res
     """Run `work`, which should release the GIL, on each block. NUMBA_NUM_THREADS limits the threads."""
     if len(blocks) <= 1:
         return [work(block) for block in blocks]
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(_threads()) as pool:
+    threads = numba.config.NUMBA_NUM_THREADS
+    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, blocks))
-
-
-def _threads() -> int:
-    return numba.config.NUMBA_NUM_THREADS
 
 
 @cache
