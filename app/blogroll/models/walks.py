@@ -1,0 +1,133 @@
+"""Sparse vectors and matrices for work inside a request, where SciPy's overhead would dominate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from blogroll.models import walk_kernels as kernels
+from blogroll.models.arrays import Floats, Keys, Offsets
+from blogroll.models.products import parts_dot
+from blogroll.models.threads import map_blocks, row_blocks
+
+ROW_LIMIT = 400  # entries read of any one row, so that a hub costs no more than a busy account
+
+
+class Votes(NamedTuple):
+    """A sparse vector. Its keys are distinct, and in no particular order."""
+
+    keys: Keys
+    values: Floats
+
+    @classmethod
+    def each(cls, keys: Keys) -> "Votes":
+        return cls(keys, np.ones(len(keys), np.float32))
+
+    def at(self, keys: Keys) -> Floats:
+        """Return the value at each of the distinct `keys`."""
+        return kernels.look_up(self.keys, self.values, keys)
+
+    def top(self, count: int) -> "Votes":
+        """Return at most `count` positive entries, largest first."""
+        return Votes(*kernels.largest(self.keys, self.values, count))
+
+    def times(self, factors: Floats | float) -> "Votes":
+        return Votes(self.keys, np.multiply(self.values, factors, dtype=np.float32))
+
+
+@dataclass(frozen=True, slots=True)
+class Sparse:
+    """A matrix by rows. Rows outside it count as empty, and a row cut short loses its last entries."""
+
+    indptr: Offsets
+    indices: Keys
+    data: Floats
+
+    @classmethod
+    def of(cls, matrix: csr_array) -> "Sparse":
+        return cls(
+            np.asarray(matrix.indptr, np.int64),
+            np.asarray(matrix.indices, np.int32),
+            np.asarray(matrix.data, np.float32),
+        )
+
+    @classmethod
+    def stack(cls, parts: Sequence["Sparse"]) -> "Sparse":
+        lengths = np.concatenate([[0], *(np.diff(part.indptr) for part in parts)])
+        return cls(
+            np.cumsum(lengths),
+            np.concatenate([part.indices for part in parts]),
+            np.concatenate([part.data for part in parts]),
+        )
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    def to_scipy(self, columns: int) -> csr_array:
+        return csr_array((self.data, self.indices, self.indptr), shape=(len(self), columns))
+
+    def transposed(self, columns: int, priority: Floats | None = None) -> "Sparse":
+        """Return the transpose with each row's most important entries first: by default, the largest."""
+        matrix = self.to_scipy(columns).T.tocsr()
+        rows = np.repeat(np.arange(columns, dtype=np.int64), np.diff(matrix.indptr))
+        importance = matrix.data if priority is None else priority[matrix.indices]
+        # Positive floats sort as their bits do, so one integer sort orders rows and entries at once.
+        order = np.argsort((rows << 32) - importance.astype(np.float32).view(np.int32), kind="stable")
+        return Sparse(
+            matrix.indptr.astype(np.int64), matrix.indices[order].astype(np.int32), matrix.data[order]
+        )
+
+    def row(self, row: int) -> Votes:
+        span = slice(self.indptr[row], self.indptr[row + 1]) if 0 <= row < len(self) else slice(0)
+        return Votes(self.indices[span], self.data[span])
+
+    def lengths(self, rows: Keys) -> Floats:
+        return kernels.lengths(self.indptr, rows)
+
+    def take(self, rows: Keys) -> "Sparse":
+        return Sparse(*kernels.take(self.indptr, self.indices, self.data, rows, ROW_LIMIT))
+
+    def spread(self, votes: Votes, budget: int) -> Votes:
+        """Return votes · matrix, cutting the longest rows so as to read about `budget` entries."""
+        return Votes(*kernels.spread(self.indptr, self.indices, self.data, *votes, budget))
+
+    def dot(self, votes: Votes, rows: Keys | None = None) -> Floats:
+        """Return matrix[rows] · votes."""
+        if rows is None:
+            rows = np.arange(len(self), dtype=np.int32)
+        if not len(votes.keys):
+            return np.zeros(len(rows), np.float32)
+        return kernels.dot(self.indptr, self.indices, self.data, rows, *votes, ROW_LIMIT)
+
+    def times(self, dense: Floats) -> Floats:
+        return parts_dot(self.indptr, self.indices, self.data, dense)
+
+    def products(self, few: "Sparse") -> Floats:
+        """Return matrix · fewᵀ, dense."""
+        return kernels.products(self.indptr, self.indices, self.data, few.indptr, few.indices, few.data)
+
+    def regress(self, overlaps: Votes, regularization: float) -> Votes:
+        """Return the ridge weights with which some rows best add up to a vector.
+
+        overlaps: those rows, and the inner product of each with the vector. Unlike the overlaps, the weights
+        do not count twice what two rows have in common.
+        """
+        near = self.take(overlaps.keys)
+        weights = kernels.reconstruct(near.indptr, near.indices, near.data, overlaps.values, regularization)
+        return Votes(overlaps.keys, weights)
+
+
+def nearest_rows(first: Sparse, second: Sparse, scales: Floats, count: int, budget: int) -> Sparse:
+    """Return the `count` largest off-diagonal entries in each row of first · second · diag(scales)."""
+
+    def block(rows: slice) -> Sparse:
+        shape = (rows.stop - rows.start, count)
+        keys, values = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
+        steps = [(matrix.indptr, matrix.indices, matrix.data) for matrix in (first, second)]
+        kernels.neighbours(steps[0], steps[1], scales, rows.start, budget, keys, values)
+        found = values > 0
+        return Sparse(np.concatenate([[0], found.sum(axis=1).cumsum()]), keys[found], values[found])
+
+    return Sparse.stack(map_blocks(block, row_blocks(len(first))))
