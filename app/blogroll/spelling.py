@@ -13,3 +13,8 @@ def fold_tag(tag: str) -> str:
 def fold_language(language: str) -> str:
     """Return the primary subtag, so that `en_GB`, `en-US` and `EN` are one language."""
     return language.strip().lower().replace("_", "-").partition("-")[0]
+
+
+def tidy_tag(tag: str) -> str:
+    """Return a spelling as it is shown: without its leading `#` or stray white space."""
+    return " ".join(tag.split()).lstrip("#＃ ")
