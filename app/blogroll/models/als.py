@@ -118,7 +118,7 @@ def _half_sweep(
         return free.factors[rows].T @ free.factors[rows]
 
     parts = map_blocks(solve, sparse_blocks(free.indptr))
-    gram = sum(parts, np.zeros_like(gram))
+    gram = np.sum([np.zeros_like(gram), *parts], axis=0)
     # Equal lengths on both sides give the same product for less penalty, which sweeps are slow to find.
     return gram, ((gram.diagonal() + 1e-9) / (values / whitening**2 + 1e-9)) ** 0.25
 
