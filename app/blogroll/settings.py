@@ -26,5 +26,5 @@ class Settings(BaseSettings):
     text_model: str = "Xenova/all-MiniLM-L6-v2"
     picture_model: str = "facebook/dinov2-small"
     picture_class_model: str = "microsoft/resnet-50"
-    texts_per_training: int = Field(default=50_000, ge=0)
-    pictures_per_training: int = Field(default=5_000, ge=0)
+    texts_per_training: int = Field(default=20_000, ge=0)
+    pictures_per_training: int = Field(default=2_000, ge=0)

@@ -26,7 +26,7 @@ _TEXT_CHARACTERS = 20_000
 _BATCH = 8
 _REMEMBERED = 4_096
 # The most that one call encodes while serving. The rest count as absent until the next training.
-_LIVE_LIMITS: Mapping[Block, int] = {"sentences": 512, "pictures": 32, "picture_classes": 32}
+_LIVE_LIMITS: Mapping[Block, int] = {"sentences": 256, "pictures": 8, "picture_classes": 8}
 
 Items = dict[str, str]  # texts or pictures' digests, by their key in the cache
 
