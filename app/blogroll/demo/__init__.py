@@ -1,0 +1,1 @@
+"""A made-up community, for trying the service and for tests."""
