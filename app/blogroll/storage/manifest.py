@@ -44,6 +44,13 @@ class Manifest(Provenance, frozen=True):
     created: datetime
     files: dict[FileName, Checksum]
 
+    def first_damaged(self, folder: Path) -> str | None:
+        """Return the name of a file that the folder lacks or holds altered, if there is one."""
+        for name, checksum in self.files.items():
+            if not (folder / name).is_file() or Checksum.of(folder / name) != checksum:
+                return name
+        return None
+
 
 class Pointer(BaseModel, frozen=True):
     active: Version | None = None

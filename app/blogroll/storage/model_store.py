@@ -84,12 +84,13 @@ class ModelStore:
             )
         with self._disk_errors():
             folder = self.shelf.fetch(version, manifest.files)
-            for name, checksum in manifest.files.items():
-                if not (folder / name).is_file() or Checksum.of(folder / name) != checksum:
-                    self.shelf.distrust(version)
-                    raise UnusableModelError(
-                        f"Model {version} is corrupt: {name} is missing or altered. {_RETRAIN}"
-                    )
+            damaged = manifest.first_damaged(folder)
+            if damaged and self.shelf.drop_copy(version):
+                damaged = manifest.first_damaged(self.shelf.fetch(version, manifest.files))
+            if damaged:
+                raise UnusableModelError(
+                    f"Model {version} is corrupt: {damaged} is missing or altered. {_RETRAIN}"
+                )
             try:
                 return bundle.load(kind, folder)
             except (KeyError, TypeError, ValueError) as error:

@@ -16,6 +16,7 @@ from blogroll.storage.manifest import MANIFEST, VERSION_PATTERN
 from blogroll.storage.shelf import POINTER, Shelf
 
 _CONFIG = Config(connect_timeout=3, read_timeout=20, retries={"mode": "standard", "total_max_attempts": 2})
+_COPIES = 2
 _LOST_RACE = ("PreconditionFailed", "ConditionalRequestConflict")
 
 
@@ -67,32 +68,33 @@ class S3Shelf(Shelf):
         # Workers on one machine wait for the first to download, and then share its copy.
         with self.lock("copies"):
             if not (self.folder / version).exists():
-                self._drop_copies(keep=2)
+                self._trim_copies()
                 super().add(version, download)
         return self.folder / version
 
-    def distrust(self, version: str) -> None:
+    def drop_copy(self, version: str) -> bool:
         with self.lock("copies"):
             super().remove(version)
+        return True
 
     def remove(self, version: str) -> None:
         with self._reaching():
             for name in sorted(self._listing().get(version, ()), key=lambda name: name != MANIFEST):
                 self._client.delete_object(**self._address(f"{version}/{name}"))
-        self.distrust(version)
+        self.drop_copy(version)
 
     def sweep(self) -> None:
         for version, names in self._listing().items():
             if MANIFEST not in names:
                 self.remove(version)
         with self.lock("copies"):
-            self._drop_copies(keep=2)
+            self._trim_copies()
 
-    def _drop_copies(self, keep: int) -> None:
+    def _trim_copies(self) -> None:
         """Keep only the latest few copies, and none of a version that was pruned."""
         super().sweep()
         copies = set(super().versions())
-        for version in copies.difference(sorted(copies.intersection(self.versions()))[-keep:]):
+        for version in copies.difference(sorted(copies.intersection(self.versions()))[-_COPIES:]):
             super().remove(version)
 
     def _get(self, name: str) -> tuple[bytes | None, dict[str, str]]:

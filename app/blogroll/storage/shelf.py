@@ -64,8 +64,9 @@ class Shelf:
         """Return a local folder that has the version's files."""
         return self.folder / version
 
-    def distrust(self, version: str) -> None:
-        """Drop a damaged copy, if it is only a copy."""
+    def drop_copy(self, version: str) -> bool:
+        """Remove the local files if they are only a copy, and return whether they were."""
+        return False
 
     def remove(self, version: str) -> None:
         """Workers that have mapped its files keep them until they let go."""
