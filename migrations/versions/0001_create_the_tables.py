@@ -61,6 +61,13 @@ def upgrade() -> None:
     )
     op.create_index("blogs_by_change", "blogs", ["change"])
     op.create_index("blogs_by_owner", "blogs", ["owner"])
+    op.create_index(
+        "blogs_with_vectors",
+        "blogs",
+        ["key"],
+        sqlite_where=sa.text("vector IS NOT NULL"),
+        postgresql_where=sa.text("vector IS NOT NULL"),
+    )
     op.create_table(
         "dismissed_tags",
         sa.Column("user", sa.Integer(), nullable=False),
@@ -182,6 +189,13 @@ def upgrade() -> None:
         sa.UniqueConstraint("id"),
     )
     op.create_index("users_by_change", "users", ["change"])
+    op.create_index(
+        "users_with_vectors",
+        "users",
+        ["key"],
+        sqlite_where=sa.text("vector IS NOT NULL"),
+        postgresql_where=sa.text("vector IS NOT NULL"),
+    )
     op.execute(
         site.insert().values(
             identity=uuid4().hex, change=0, users=0, blogs=0, posts=0, blogs_need_records=False

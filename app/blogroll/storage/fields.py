@@ -89,4 +89,4 @@ class Event(BaseModel):
             return None
         if kind in ("like", "unlike", "reblog"):
             return "post" if self.post is None else None
-        return None if kind == "dismiss" and self.tags else "blog"
+        return None if kind in ("dismiss", "impression", "click") and self.tags else "blog"

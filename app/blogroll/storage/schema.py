@@ -92,6 +92,10 @@ blogs = _entity(
     Column("primary", Boolean, nullable=False, server_default=false()),
 )
 
+for _table in (users, blogs):
+    _has_vector = _table.c.vector.is_not(None)
+    Index(f"{_table.name}_with_vectors", _table.c.key, sqlite_where=_has_vector, postgresql_where=_has_vector)
+
 # A post's change follows its record and its taggings.
 posts = _entity(
     "posts",

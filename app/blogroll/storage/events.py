@@ -1,0 +1,168 @@
+"""Applying a batch of events: in any order, any number of times, all or nothing."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any, NamedTuple
+
+import numpy as np
+from sqlalchemy import select
+
+from blogroll import limits
+from blogroll.arrays import NO_KEY
+from blogroll.errors import InvalidError, TooLargeError
+from blogroll.storage import edges, ripples
+from blogroll.storage.banned_tags import tag_key
+from blogroll.storage.database import Database
+from blogroll.storage.edges import EFFECTS, Relation
+from blogroll.storage.fields import Entity, Event
+from blogroll.storage.ids import IdColumn, resolve
+from blogroll.storage.record_rows import place_posts
+from blogroll.storage.schema import activity, dismissed_tags, exposures, seen_events
+from blogroll.storage.statements import among
+from blogroll.storage.writer import Writer, writing
+
+_ABOUT_POSTS = frozenset({"like", "unlike", "reblog", "tag"})
+_SIGHTINGS = frozenset({"impression", "click"})
+# A user can do these many times. Only its id tells another such event from a retry.
+_TALLIED = (edges.LIKE_BLOG, edges.REBLOG_BLOG, edges.REBLOG_POST)
+
+
+class _Keyed(NamedTuple):
+    event: Event
+    user: int
+    blog: int
+    post: int
+
+
+def apply_events(database: Database, events: Sequence[Event], *, trusted: bool = True) -> tuple[int, int]:
+    """Return how many events were accepted, and how many ignored as seen before or naming something deleted.
+
+    Events that are not `trusted`, as from a browser, cannot create blogs: those naming one are ignored.
+    """
+    _check(events)
+    with writing(database) as writer:
+        now = time.time()
+        keyed = _with_keys(writer, _unseen(writer, events), trusted)
+        _apply_to_edges(writer, keyed, now)
+        _record_exposures(writer, keyed, now)
+        _dismiss_tags(writer, keyed, now)
+    return len(keyed), len(events) - len(keyed)
+
+
+def _check(events: Sequence[Event]) -> None:
+    if len(events) > limits.EVENTS:
+        raise TooLargeError(f"a batch may hold {limits.EVENTS:,} events", field="events")
+    for position, event in enumerate(events):
+        if field := event.lacks():
+            raise InvalidError(f"required in a `{event.kind}` event", field=f"events.{position}.{field}")
+
+
+def _unseen(writer: Writer, events: Sequence[Event]) -> Sequence[Event]:
+    ids = {event.id for event in events if event.id is not None}
+    if not ids:
+        return events
+    new = ids - writer.values(select(seen_events.c.id).where(among(seen_events.c.id, ids)))
+    writer.insert(seen_events, {"id": sorted(new)})
+    unseen = []
+    for event in events:
+        if event.id is None or event.id in new:
+            unseen.append(event)
+            new.discard(event.id or "")
+    return unseen
+
+
+def _with_keys(writer: Writer, events: Sequence[Event], trusted: bool) -> list[_Keyed]:
+    named: dict[Entity, IdColumn] = {
+        "users": IdColumn.of([event.user for event in events]),
+        "blogs": IdColumn.of([event.blog for event in events]),
+        "posts": IdColumn.of([event.post if event.kind in _ABOUT_POSTS else None for event in events]),
+    }
+    usable, keys = resolve(writer, named, never_create=None if trusted else "blogs")
+    place_posts(writer, keys["posts"][usable], keys["blogs"][usable])
+    rows = zip(events, *(column.tolist() for column in keys.values()), strict=True)
+    return list(map(_Keyed._make, compress(rows, usable.tolist())))
+
+
+def _apply_to_edges(writer: Writer, keyed: list[_Keyed], now: float) -> None:
+    groups: defaultdict[Relation, list[_Keyed]] = defaultdict(list)
+    for each in keyed:
+        effect = EFFECTS.get((each.event.kind, "blog" if each.post == NO_KEY else "post"))
+        if effect and each.blog + each.post != 2 * NO_KEY:
+            groups[effect[0]].append(each)
+    admired: dict[str, set[int]] = {"blog": set(), "post": set()}
+    for relation, group in groups.items():
+        written = 0
+        if relation in _TALLIED and (tallied := [each for each in group if each.event.id is not None]):
+            written += edges.merge_fresh_edges(writer, relation, _tallies(writer, relation, tallied, now))
+            group = [each for each in group if each.event.id is None]
+        if timed := [each for each in group if each.event.time is not None]:
+            written += edges.merge_edges(writer, relation, _edge_rows(relation, timed, now))
+        if fresh := [each for each in group if each.event.time is None]:
+            written += edges.merge_fresh_edges(writer, relation, _edge_rows(relation, fresh, now))
+        if written and relation.table is activity:
+            admired[relation.target].update(getattr(each, relation.target) for each in groups[relation])
+    if any(admired.values()):
+        ripples.young_blogs_admired(writer, admired["blog"], admired["post"])
+
+
+def _edge_rows(relation: Relation, group: list[_Keyed], now: float) -> dict[str, Any]:
+    events, user_keys, blog_keys, post_keys = zip(*group, strict=True)
+    rows = {
+        "user": np.array(user_keys),
+        relation.target: np.array(blog_keys if relation.target == "blog" else post_keys),
+        "time": np.array([now if event.time is None else event.time for event in events]),
+    }
+    if relation is edges.TAGGING:
+        return rows | {"tags": np.fromiter((event.tags for event in events), object)}
+    return rows | {"active": np.array([EFFECTS[event.kind, relation.target][1] for event in events])}
+
+
+def _tallies(writer: Writer, relation: Relation, group: list[_Keyed], now: float) -> dict[str, Any]:
+    """Return rows whose counts are the stored ones, moved by one for each event."""
+    rows = _edge_rows(relation, group, now)
+    rows = {name: column[np.argsort(rows["time"])] for name, column in rows.items()}
+    named = list(zip(rows["user"].tolist(), rows[relation.target].tolist(), strict=True))
+    target = activity.c[relation.target]
+    stored = select(activity.c.user, target, activity.c["count"]).where(
+        relation.rows(), activity.c.active, among(activity.c.user, {user for user, _ in named})
+    )
+    counts = Counter({(user, key): count for user, key, count in writer.connection.execute(stored)})
+    for edge, active in zip(named, rows["active"], strict=True):
+        counts[edge] += 1 if active else -1
+    totals = np.array([counts[edge] for edge in named])
+    return rows | {"active": totals > 0, "count": totals.clip(1, limits.COUNT)}
+
+
+def _record_exposures(writer: Writer, keyed: list[_Keyed], now: float) -> None:
+    rows = {
+        (
+            now if event.time is None else event.time,
+            user,
+            blog,
+            event.kind,
+            event.recommendation or "",
+            event.variant or "",
+        )
+        for event, user, blog, _ in keyed
+        if event.kind in _SIGHTINGS or ((event.recommendation or event.variant) and event.kind == "follow")
+    }
+    if rows:
+        writer.insert(
+            exposures, dict(zip(exposures.c.keys(), zip(*rows, strict=True), strict=True)), "DO NOTHING"
+        )
+
+
+def _dismiss_tags(writer: Writer, keyed: list[_Keyed], now: float) -> None:
+    times = {
+        (user, tag_key(tag, "events.tags")): now if event.time is None else event.time
+        for event, user, _, _ in keyed
+        if event.kind == "dismiss"
+        for tag in event.tags or ()
+    }
+    if times:
+        user_keys, tags = zip(*times, strict=True)
+        writer.insert(
+            dismissed_tags, {"user": user_keys, "tag": tags, "time": [*times.values()]}, "DO NOTHING"
+        )
