@@ -246,3 +246,15 @@ def neighbours(
         best_keys, best = largest(reached, sums, keys.shape[1])
         for j in range(len(best)):
             keys[i, j], values[i, j] = best_keys[j], best[j]
+
+
+@njit(cache=True, nogil=True)
+def block(indptr: Offsets, indices: Keys, data: Floats, rows: Keys, columns: Keys, limit: int) -> Floats:
+    table, cells = _positions(columns), np.zeros((len(rows), len(columns)), np.float32)
+    for i in range(len(rows)):
+        start, stop = _span(indptr, rows[i], limit)
+        for entry in range(start, stop):
+            position = table[_cell(table, columns, indices[np.uint64(entry)])]
+            if position != _EMPTY:
+                cells[i, position] = data[entry]
+    return cells

@@ -89,6 +89,10 @@ class Sparse:
     def take(self, rows: Keys) -> "Sparse":
         return Sparse(*kernels.take(self.indptr, self.indices, self.data, rows, ROW_LIMIT))
 
+    def block(self, rows: Keys, columns: Keys) -> Floats:
+        """Return the given rows at the distinct `columns`, dense."""
+        return kernels.block(self.indptr, self.indices, self.data, rows, columns, ROW_LIMIT)
+
     def spread(self, votes: Votes, budget: int) -> Votes:
         """Return votes · matrix, cutting the longest rows so as to read about `budget` entries."""
         return Votes(*kernels.spread(self.indptr, self.indices, self.data, *votes, budget))
