@@ -18,3 +18,9 @@ def fold_language(language: str) -> str:
 def tidy_tag(tag: str) -> str:
     """Return a spelling as it is shown: without its leading `#` or stray white space."""
     return " ".join(tag.split()).lstrip("#＃ ")
+
+
+def fold_prefix(prefix: str) -> str:
+    """Fold the start of a tag. A final space stays, so that `new ` completes to `new york` but not `newts`."""
+    folded = fold_tag(prefix)
+    return f"{folded} " if folded and prefix[-1].isspace() else folded

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numba import njit
 
-from blogroll.models.arrays import Floats, Keys
+from blogroll.models.arrays import Floats, Keys, Offsets
 from blogroll.models.bpr import (
     MOST_POSITIVES,
     RIVALS,
@@ -50,12 +50,16 @@ class Pitf:
     used: Keys  # a sample of the tags as they were used, to draw negatives from
     config: PitfConfig
 
-    def fold_in(self, side: Literal["user", "post"], taggings: Taggings, others: Floats) -> Floats:
-        """Return the factors of one new user or post, with all else held fixed.
+    def fold_in(self, side: Literal["user", "post"], starts: Offsets, tags: Keys, others: Floats) -> Floats:
+        """Return the factors of one new user or post from its taggings, with all else held fixed.
 
-        In `taggings` the newcomer is number 0 of its side, and the other side counts rows of `others`.
+        others: (taggings, rank) the factors of each tagging's post, or of its user.
         """
         own = np.zeros((1, self.config.rank), np.float32)
+        same, each = np.zeros(len(others), np.int32), np.arange(len(others), dtype=np.int32)
+        taggings = (
+            Taggings(same, each, starts, tags) if side == "user" else Taggings(each, same, starts, tags)
+        )
         U, V = (own, others) if side == "user" else (others, own)
         _fit(
             taggings,

@@ -5,14 +5,14 @@ Every rule on who may see a tag reads from here, so none waits for the next trai
 
 from bisect import bisect_left, insort
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate, chain
 from typing import NamedTuple
 
 import numpy as np
 
 from blogroll.arrays import Keys, Mask
-from blogroll.models.bpr import Taggings
+from blogroll.models.walks import Sparse
 from blogroll.ranking.tags.ledger import Ledger, signature
 from blogroll.ranking.tags.phrases import phrase_of
 from blogroll.storage.uses import Use
@@ -50,7 +50,6 @@ class Census:
         self._late_entries: dict[int, list[_Entry]] = {}  # by post
         self._late_signatures: Counter[int] = Counter()
         self._late_spellings: defaultdict[int, Counter[str]] = defaultdict(Counter)
-        self._late_posts: defaultdict[int, set[int]] = defaultdict(set)  # by voice
         self._popular: Keys | None = None
 
     def replace(self, post: int, uses: Iterable[Use]) -> None:
@@ -68,15 +67,9 @@ class Census:
             self._count(entry, -1)
         for entry in come.elements():
             self._count(entry, +1)
-            self._late_posts[entry.voice].add(post)
         self._late_entries[post], self._popular = after, None
         if learned := self._ledger_entries(post):
             self._withdrawn[post] = not _facts(learned) <= _facts(after)
-
-    def posts_by(self, voices: Collection[int]) -> set[int]:
-        """Return the posts that these voices have, or have had, a public use on."""
-        learned = self._ledger.posts[np.isin(self._ledger.voices, list(voices))].tolist() if voices else []
-        return set(learned).union(*(self._late_posts.get(voice, ()) for voice in voices))
 
     def authors(self, tags: Keys) -> Keys:
         return self._authors.take(tags, mode="clip")
@@ -91,8 +84,8 @@ class Census:
         """Whether some of what the ledger holds on a post is no longer public."""
         return self._withdrawn.take(posts, mode="clip")
 
-    def uses_on(self, post: int, most: int) -> Taggings:
-        """Return up to `most` public uses of a post, with voices for users and 0 for the post."""
+    def uses_on(self, post: int, most: int) -> tuple[Keys, Sparse]:
+        """Return up to `most` public uses of a post: their voices and their tags."""
         ledger = self._ledger
         if (late := self._late_entries.get(post)) is not None:
             late = late[-most:]
@@ -103,7 +96,7 @@ class Census:
             span = ledger.uses_on(post)[-most:]
             voices, starts = ledger.voices[span.start : span.stop], ledger.starts[span.start : span.stop + 1]
             starts, tags = starts - starts[0], ledger.tags[starts[0] : starts[-1]]
-        return Taggings(voices, np.zeros(len(voices), np.int32), starts, tags)
+        return voices, Sparse(starts, tags, np.ones(len(tags), np.float32))
 
     def spelling(self, tag: int) -> str:
         """Return the commonest public spelling."""

@@ -1,181 +1,130 @@
 """What each source says about a question, and the candidates that they put forward."""
 
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
-from blogroll.arrays import Floats, Keys, Mask, Times, no_keys
-from blogroll.models.bpr import Taggings
+from blogroll.arrays import Floats, Keys, Mask, no_keys
+from blogroll.models.walks import Sparse, Votes
 from blogroll.ranking.tags.model import TagModel
+from blogroll.ranking.tags.question import NO_VOTES
 from blogroll.ranking.tags.scope import Scope
-from blogroll.ranking.tags.table import NOTHING, Table, Tally
 from blogroll.ranking.tags.taste import query_of
 
 PICTURE_BLOCKS = ("pictures", "picture_classes")
 NEIGHBOURS = 40
 QUERY_TERMS = 48
 CONTEXT_TAGS = 12
-_HOUR = 3600
+BUDGET = 4000  # entries read in any one walk
 
 
 @dataclass(frozen=True, slots=True)
 class Evidence:
-    history: Taggings  # newest first
-    ages: Times  # of each, in hours before the latest
-    places: Floats  # of each: how many uses are later. Equal times share a place, midway through them
-    habit: Tally
-    on_post: Tally
-    query: Floats | None
-    taste: Keys
-    terms: Tally  # the draft's, of unit length among those that tagged posts have
-    neighbours: Tally  # posts
-    neighbour_tags: Tally
-    term_tags: Tally
-    mentions: Tally  # valued by position
-    pictures: Tally
-    meaning: Tally
-    with_chosen: Tally
-    with_post: Tally
-    with_mentions: Tally
-    with_habit: Tally
-    followed: Tally
-    declared: Tally
+    """Votes are for tags, unless noted."""
+
+    query: Floats | None  # for PITF
+    taste: Keys  # its best tags
+    on_post: Votes
+    terms: Votes  # the draft's terms, at unit length among those that tagged posts have
+    neighbours: Votes  # posts with those terms
+    neighbour_tags: Votes
+    term_tags: Votes
+    pictures: Votes
+    meaning: Votes
+    with_chosen: Votes
+    with_post: Votes
+    with_mentions: Votes
+    with_habit: Votes
+    followed: Votes
 
     def candidates(self, scope: Scope) -> Keys:
         """Return the best few of each source that may be offered."""
         sources = (
-            (self.habit, 40),
+            (scope.habits.shares, 40),
+            (scope.declared, 10),
+            (scope.mentions, 40),
             (self.on_post, 25),
-            (self.neighbour_tags, 20),
-            (self.term_tags, 15),
-            (Tally(self.mentions.keys, -self.mentions.values), 40),
+            (self.neighbour_tags, 15),
+            (self.term_tags, 10),
             (self.pictures, 15),
-            (self.meaning, 10),
+            (self.meaning, 8),
             (self.with_chosen, 20),
             (self.with_post, 8),
             (self.with_mentions, 6),
             (self.with_habit, 6),
             (self.followed, 8),
-            (self.declared, 10),
         )
-        best = [tally.top(count).keys for tally, count in sources]
-        tags = np.array(
-            sorted(set(np.concatenate([*best, self.taste, scope.census.popular()[:10]]).tolist())), np.int32
-        )
+        best = [votes.top(count).keys for votes, count in sources if len(votes.keys)]
+        found = np.concatenate([*best, self.taste, scope.fresh, scope.census.popular()[:10]])
+        tags = np.array(sorted(set(found.tolist())), np.int32)
         return tags[scope.offerable(tags)]
 
 
 def gather(model: TagModel, scope: Scope) -> Evidence:
     question, census = scope.question, scope.census
-    counts, associations = model.counts, model.associations
-    history, ages, places = history_of(scope)
-    habit = habit_of(history, places)
-    on_post = as_table(scope.on_post).sum(_evenly(np.arange(len(scope.on_post.users), dtype=np.int32)))
-    query = query_of(model.factors, scope, history) if model.factors else None
+    counts, associations, factors = model.counts, model.associations, model.factors
 
+    def related(context: Votes) -> Votes:
+        return _walk(counts.related, _shares(context.top(CONTEXT_TAGS))) if len(context.keys) else NO_VOTES
+
+    def tags_of(posts: Votes) -> Votes:
+        """Leave out other people's one-off tags, or they would crowd out those that can be offered."""
+        tags = _walk(counts.post_tags, posts)
+        return _where(tags, scope.may_see(tags.keys)) if len(tags.keys) else tags
+
+    def public(posts: Votes) -> Votes:
+        return _where(posts, ~census.is_withdrawn(posts.keys)) if len(posts.keys) else posts
+
+    query = query_of(factors, scope) if factors else None
+    on_post = _walk(scope.post_tags, _shares(Votes.each(np.arange(len(scope.post_tags), dtype=np.int32))))
     terms = _known_terms(model, question.draft.terms)
-    neighbours = _public(scope, associations.term_posts.sum(terms.top(QUERY_TERMS)).top(NEIGHBOURS))
-    mentions = Tally(np.fromiter(scope.mentions, np.int32), np.fromiter(scope.mentions.values(), np.float32))
-    followed = _public(scope, counts.blog_posts.sum(_evenly(question.author.follows)))
-    chosen = np.array([census.numbers[tag] for tag in question.chosen if tag in census.numbers], np.int32)
-    declared = scope.numbers(question.author.declared)
-
-    def related(context: Tally) -> Tally:
-        return counts.related.sum(_shares(context.top(CONTEXT_TAGS)))
-
+    heaviest = terms.top(QUERY_TERMS)
+    neighbours = public(_walk(associations.term_posts, heaviest).top(NEIGHBOURS))
+    mentioned = scope.mentions.keys
     return Evidence(
-        history=history,
-        ages=ages,
-        places=places,
-        habit=habit,
-        on_post=on_post,
         query=query,
-        taste=model.factors.index.search(query, 20)[0]
-        if model.factors and query is not None and query.any()
-        else no_keys(),
+        taste=factors.index.search(query, 15)[0] if factors and query is not None else no_keys(),
+        on_post=on_post,
         terms=terms,
         neighbours=neighbours,
-        neighbour_tags=_shared(scope, counts.post_tags.sum(Tally(neighbours.keys, neighbours.values**2))),
-        term_tags=associations.term_tags.sum(terms.top(QUERY_TERMS)),
-        mentions=mentions,
+        neighbour_tags=tags_of(neighbours.times(neighbours.values)),
+        term_tags=_walk(associations.term_tags, heaviest),
         pictures=_classify(model, scope, pictures=True),
         meaning=_classify(model, scope, pictures=False),
-        with_chosen=related(_evenly(chosen)),
+        with_chosen=related(Votes.each(scope.chosen)),
         with_post=related(on_post),
-        with_mentions=counts.related.sum(Tally(mentions.keys, uptake(model, mentions.keys))),
-        with_habit=related(
-            Tally(
-                np.concatenate([habit.keys, declared]),
-                np.concatenate([habit.values, _evenly(declared).values]),
-            )
-        ),
-        followed=_shared(scope, counts.post_tags.sum(_shares(followed))),
-        declared=_evenly(declared),
+        with_mentions=_walk(counts.related, Votes(mentioned, uptake(model, mentioned))),
+        with_habit=related(scope.habits.shares if len(scope.habits) else scope.declared),
+        followed=tags_of(_shares(public(_walk(counts.blog_posts, Votes.each(question.author.follows))))),
     )
-
-
-def history_of(scope: Scope) -> tuple[Taggings, Times, Floats]:
-    """Return the author's uses as arrays, with their ages and places."""
-    uses = scope.question.author.history
-    posts = np.array([use.post for use in uses], np.int32)
-    starts = np.array([0, *(len(use.tags) for use in uses)]).cumsum()
-    tags = scope.numbers(chain.from_iterable(use.tags for use in uses))
-    # An untimed use counts as older than any other.
-    times = np.array([use.time for use in uses]).clip(min=-1e12)
-    ages = (times[:1] - times) / _HOUR
-    places = (ages.searchsorted(ages, "left") + ages.searchsorted(ages, "right") - 1).astype(np.float32) / 2
-    return Taggings(np.zeros(len(uses), np.int32), posts, starts, tags), ages, places
-
-
-def habit_of(history: Taggings, places: Floats) -> Tally:
-    """Return the share of the author's uses that have each tag, with later uses counting for more."""
-    return as_table(history).sum(_shares(Tally(np.arange(len(places), dtype=np.int32), 1 / (1 + places))))
-
-
-def as_table(uses: Taggings) -> Table:
-    return Table(uses.starts, uses.tags, np.ones(len(uses.tags), np.float32))
 
 
 def uptake(model: TagModel, tags: Keys) -> Floats:
-    """Return how often each tag is used on a post in whose text it stands."""
-    associations = model.associations
-    used, seen = (
-        array.take(tags, mode="clip") for array in (associations.mentioned_and_used, associations.mentioned)
-    )
-    return (used + 0.4) / (seen + 2)
+    """Return how often each tag is put on a post in whose text it stands."""
+    used = model.associations.mentioned_and_used.take(tags, mode="clip")
+    return (used + 0.4) / (model.associations.mentioned.take(tags, mode="clip") + 2)
 
 
-def _evenly(keys: Keys) -> Tally:
-    return Tally(keys, np.full(len(keys), 1 / max(len(keys), 1), np.float32)) if len(keys) else NOTHING
+def _walk(matrix: Sparse, votes: Votes) -> Votes:
+    return matrix.spread(votes, BUDGET) if len(votes.keys) else NO_VOTES
 
 
-def _shares(tally: Tally) -> Tally:
-    return Tally(tally.keys, tally.values / tally.values.sum()) if len(tally.keys) else tally
+def _shares(votes: Votes) -> Votes:
+    return Votes(votes.keys, votes.values / votes.values.sum()) if len(votes.keys) else votes
 
 
-def _where(tally: Tally, kept: Mask) -> Tally:
-    return Tally(tally.keys[kept], tally.values[kept])
+def _where(votes: Votes, kept: Mask) -> Votes:
+    return Votes(votes.keys[kept], votes.values[kept])
 
 
-def _public(scope: Scope, posts: Tally) -> Tally:
-    return _where(posts, ~scope.census.is_withdrawn(posts.keys)) if len(posts.keys) else posts
-
-
-def _shared(scope: Scope, tags: Tally) -> Tally:
-    """Keep other people's one-off tags from crowding out the candidates that could be offered."""
-    return _where(tags, scope.may_see(tags.keys)) if len(tags.keys) else tags
-
-
-def _known_terms(model: TagModel, terms: Tally) -> Tally:
-    starts = model.associations.term_posts.starts
+def _known_terms(model: TagModel, terms: Votes) -> Votes:
     if not len(terms.keys):
         return terms
-    terms = _where(terms, starts.take(terms.keys + 1, mode="clip") > starts.take(terms.keys, mode="clip"))
-    return Tally(terms.keys, terms.values / np.linalg.norm(terms.values))
+    terms = _where(terms, model.associations.term_posts.lengths(terms.keys) > 0)
+    return Votes(terms.keys, terms.values / np.sqrt(terms.values @ terms.values))
 
 
-def _classify(model: TagModel, scope: Scope, *, pictures: bool) -> Tally:
+def _classify(model: TagModel, scope: Scope, *, pictures: bool) -> Votes:
     """Return the mean verdict of the classifiers of the draft's pictures, or of its other dense blocks."""
     dense = scope.question.draft.dense
     verdicts = [
@@ -184,5 +133,5 @@ def _classify(model: TagModel, scope: Scope, *, pictures: bool) -> Tally:
         if name in dense and (name in PICTURE_BLOCKS) == pictures
     ]
     if not verdicts:
-        return NOTHING
-    return Tally(np.arange(len(verdicts[0]), dtype=np.int32), np.mean(verdicts, axis=0).clip(min=0))
+        return NO_VOTES
+    return Votes(np.arange(len(verdicts[0]), dtype=np.int32), np.maximum(sum(verdicts) / len(verdicts), 0))

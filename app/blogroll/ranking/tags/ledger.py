@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blogroll.arrays import Keys, Mask
+from blogroll.models.arrays import Offsets
 from blogroll.ranking.tags.phrases import phrase_of
-from blogroll.ranking.tags.table import Offsets
 from blogroll.spelling import fold_tag
 from blogroll.storage.uses import Use
 

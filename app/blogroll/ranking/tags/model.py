@@ -3,58 +3,70 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats, Keys, no_keys
-from blogroll.models.forest import Forest
 from blogroll.models.index import TieredIndex
+from blogroll.models.listwise import Network
 from blogroll.models.pitf import Pitf
+from blogroll.models.walks import Sparse
 from blogroll.ranking.tags.ledger import Ledger
-from blogroll.ranking.tags.table import Table
 
 
-def _no_floats() -> Floats:
+def _no_rows() -> Sparse:
+    return Sparse.of(csr_array((0, 0)))
+
+
+def _just_zero() -> Floats:
     return np.zeros(1, np.float32)
 
 
 @dataclass(frozen=True)
 class Factors:
-    """PITF over the commonest tags. Row 0 of its users and of its posts is zero, and stands for the unknown."""
+    """PITF over the commonest tags. Row 0 of each matrix but the tags' is zero, and stands for the unknown."""
 
     pitf: Pitf
     index: TieredIndex
     voices: Keys  # of its users, ascending from NO_KEY
     posts: Keys  # likewise
-    from_terms: Floats  # (terms + 1, rank) the map from a draft's terms to post factors, after a row of zeros
-    term_rows: Keys  # by term
-    from_dense: dict[str, Floats]  # the same from each dense feature block
+    from_terms: Floats  # the map from a draft's terms to post factors
+    term_rows: Keys  # of that map, by term
+    from_dense: dict[str, Floats]  # the same map from each dense feature block
 
 
 @dataclass(frozen=True)
 class Counts:
     """Who tagged what. Arrays by tag end in a zero, for tags that came later."""
 
-    post_tags: Table = field(default_factory=Table)  # how many authors put a tag on a post
-    voice_tags: Table = field(default_factory=Table)  # rows of unit length
-    blog_posts: Table = field(default_factory=Table)  # a blog's latest tagged posts
-    related: Table = field(default_factory=Table)  # the chance of a tag, given another in the same use
-    uses: Floats = field(default_factory=_no_floats)  # by tag, as a share of all uses
-    trend: Floats = field(default_factory=_no_floats)  # the same among the latest uses
+    post_tags: Sparse = field(default_factory=_no_rows)  # how many authors put a tag on a post
+    voice_tags: Sparse = field(default_factory=_no_rows)  # rows of unit length
+    blog_posts: Sparse = field(default_factory=_no_rows)  # a blog's latest tagged posts
+    related: Sparse = field(default_factory=_no_rows)  # the chance of a tag, given another in the same use
+    uses: Floats = field(default_factory=_just_zero)  # by tag, as a share of all uses
+    trend: Floats = field(default_factory=_just_zero)  # the same among the latest uses
     topics: Keys = field(
         default_factory=no_keys
-    )  # popular tags, each reaching authors that earlier ones miss
-    usual_length: float = 3.0  # tags a use
+    )  # popular tags, each reaching authors whom earlier ones miss
 
 
 @dataclass(frozen=True)
 class Associations:
     """How the content of posts goes with their tags."""
 
-    post_terms: Table = field(default_factory=Table)
-    term_posts: Table = field(default_factory=Table)
-    term_tags: Table = field(default_factory=Table)
-    mentioned: Floats = field(default_factory=_no_floats)  # by tag: in how many posts' text it stands
-    mentioned_and_used: Floats = field(default_factory=_no_floats)
+    post_terms: Sparse = field(default_factory=_no_rows)
+    term_posts: Sparse = field(default_factory=_no_rows)
+    term_tags: Sparse = field(default_factory=_no_rows)
+    mentioned: Floats = field(default_factory=_just_zero)  # by tag: in how many posts' text it stands
+    mentioned_and_used: Floats = field(default_factory=_just_zero)
     classifiers: dict[str, Floats] = field(default_factory=dict)  # by dense block: (columns + 1, first tags)
+
+
+@dataclass(frozen=True)
+class Judge:
+    """The learned ranker. Its scores compare only within a list, so a logistic fit turns them into chances."""
+
+    network: Network
+    calibration: Floats
 
 
 @dataclass(frozen=True)
@@ -65,4 +77,5 @@ class TagModel:
     counts: Counts = field(default_factory=Counts)
     associations: Associations = field(default_factory=Associations)
     factors: Factors | None = None
-    forest: Forest | None = None  # corrects the fixed blend; None if there was too little to learn from
+    judge: Judge | None = None  # None if there was too little to learn from
+    standings: Keys = field(default_factory=no_keys)  # (blogs, 4) each blog's `Standing` when it was read

@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from blogroll.arrays import NO_KEY, Floats, Keys, no_keys
 from blogroll.features.space import Features
 from blogroll.features.text import visible
-from blogroll.ranking.tags.table import NOTHING, Tally
+from blogroll.models.walks import Votes
 from blogroll.spelling import fold_tag, tidy_tag
 from blogroll.storage.uses import Use
 
 ReasonKind = Literal[
     "habit", "on_post", "in_draft", "similar_posts", "pictures", "related", "followed", "interests", "popular"
 ]
+
+NO_VOTES = Votes.each(no_keys())
 
 HISTORY = 200  # an author's latest uses that count
 FOLLOWS = 50
@@ -25,7 +27,7 @@ class Draft:
     """The content of a post, encoded."""
 
     text: str = ""  # folded
-    terms: Tally = NOTHING
+    terms: Votes = NO_VOTES
     dense: Mapping[str, Floats] = field(default_factory=dict)  # only the blocks that it has
 
     @classmethod
@@ -35,7 +37,7 @@ class Draft:
             return cls(text)
         span = slice(*features.terms.indptr[row : row + 2])
         dense = {name: block[row] for name, block in features.dense.items() if block[row].any()}
-        return cls(text, Tally(features.terms.indices[span], features.terms.data[span]), dense)
+        return cls(text, Votes(features.terms.indices[span], features.terms.data[span]), dense)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -49,6 +51,7 @@ class Author:
     declared: Collection[str] = ()  # their interests and their blog's tags
     follows: Keys = field(default_factory=no_keys)
     dismissed: Collection[str] = ()
+    fresh: Sequence[str] = ()  # tags that they used a moment ago
 
     @classmethod
     def of(
@@ -76,8 +79,8 @@ class Question:
     banned: Collection[str] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Suggestion:
+class Suggestion(NamedTuple):
     tag: str  # as it should be shown
     score: float  # the chance that the author takes it
     reason: ReasonKind
+    goes_with: tuple[str, ...] = ()  # for "related", some of the chosen tags

@@ -2,37 +2,42 @@
 
 from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 
 import numpy as np
 
 from blogroll.arrays import Keys, Mask
+from blogroll.models.walks import Votes
 from blogroll.ranking.tags.census import Census
+from blogroll.ranking.tags.habits import Habits
 from blogroll.ranking.tags.phrases import phrase_of, phrases_in
-from blogroll.ranking.tags.question import Question
-from blogroll.ranking.tags.table import Tally
+from blogroll.ranking.tags.question import NO_VOTES, Question
 
 POST_USES = 300  # the most that are read from one post
 
 
 class Scope:
-    """Extends the census by the author's tags that are not public, which no other request ever sees."""
+    """Numbers the tags that are not public after those of the census. No other question sees them."""
 
     def __init__(self, census: Census, question: Question) -> None:
+        author = question.author
         self.census, self.question = census, question
-        self.on_post = census.uses_on(question.post, POST_USES)
         self._unlisted: dict[str, int] = {}
         self._unlisted_names: dict[int, str] = {}
-        author = question.author
-        self.own = self.numbers(author.own)
+        self.own = self._numbers(author.own)
+        self.habits = Habits.of(
+            author.history, self._numbers(chain.from_iterable(use.tags for use in author.history))
+        )
+        self.declared = Votes.each(self._numbers(author.declared))
+        self.fresh = self._numbers(author.fresh)
+        self.taggers, self.post_tags = census.uses_on(question.post, POST_USES)
+        self.mentions = self._find_mentions()
+        self.chosen = self._numbers(question.chosen)
         self._closed = {*question.chosen, *author.dismissed}
         if not question.adult:
-            # The census cannot judge a tag with no public use, so the author's own uses do.
-            adult = self.numbers({tag for use in author.history if use.adult for tag in use.tags})
+            # The census cannot judge a tag that has no public use, so the author's own uses do.
+            adult = self._numbers({tag for use in author.history if use.adult for tag in use.tags})
             self._closed.update(map(self.name, adult[census.authors(adult) == 0].tolist()))
-
-    def numbers(self, names: Iterable[str]) -> Keys:
-        known = self.census.numbers
-        return np.array([known[name] if name in known else self._unlist(name) for name in names], np.int32)
 
     def name(self, tag: int) -> str:
         return self._unlisted_names.get(tag) or self.census.names[tag]
@@ -40,52 +45,42 @@ class Scope:
     def spelling(self, tag: int) -> str:
         return self.question.author.own.get(self.name(tag)) or self.census.spelling(tag)
 
-    @cached_property
-    def phrases(self) -> dict[str, int]:
-        return phrases_in(self.question.draft.text)
-
-    @cached_property
-    def mentions(self) -> dict[int, int]:
-        """The tags that stand in the draft in some form, each with the position of its first word."""
-        if not self.phrases:
-            return {}
-        found = dict(self.census.matching(self.phrases))
-        for tag, name in self._unlisted_names.items():
-            if (position := self.phrases.get(phrase_of(name))) is not None:
-                found[tag] = position
-        return found
-
-    @cached_property
-    def quoted(self) -> Keys:
-        """The tags that stand in the draft to the letter."""
-        return np.array(
-            [tag for tag in self.mentions if self.name(tag) in self.question.draft.text], np.int32
-        )
-
-    @cached_property
-    def _in_plain_sight(self) -> Tally:
-        tags = np.concatenate([self.on_post.tags, self.quoted])
-        tags = np.concatenate([self.own, tags[self.census.authors(tags) > 0]])
-        return Tally(tags, np.ones(len(tags), np.float32))
-
     def may_see(self, tags: Keys) -> Mask:
-        """The rule of privacy and of adult tags, for distinct tags."""
-        census, author = self.census, self.question.author
+        """Apply the rules on privacy and on adult tags to distinct tags."""
+        census = self.census
         visible = (census.authors(tags) > 1) | (self._in_plain_sight.at(tags) > 0)
-        visible |= census.is_only_by(tags, author.person)
+        visible |= census.is_only_by(tags, self.question.author.person)
         return visible if self.question.adult else visible & ~census.is_adult(tags)
 
-    def is_closed(self, tag: int) -> bool:
-        """Whether a tag is banned, dismissed or already chosen."""
-        name = self.name(tag)
-        return name in self._closed or name in self.question.banned
-
     def offerable(self, tags: Keys) -> Mask:
-        """Whether each of some distinct tags may be offered. Every suggestion passes through here."""
-        allowed = self.may_see(tags)
-        if self._closed or self.question.banned:
-            allowed &= ~np.fromiter(map(self.is_closed, tags.tolist()), np.bool_, len(tags))
+        """Also leave out what is banned, dismissed or chosen. Every suggestion passes through here."""
+        allowed, closed, banned = self.may_see(tags), self._closed, self.question.banned
+        if closed or banned:
+            names = map(self.name, tags.tolist())
+            allowed &= np.fromiter((name not in closed and name not in banned for name in names), np.bool_)
         return allowed
+
+    @cached_property
+    def _in_plain_sight(self) -> Votes:
+        """The author's own tags, and public ones that are on the post or stand in the draft to the letter."""
+        quoted = [tag for tag in self.mentions.keys.tolist() if self.name(tag) in self.question.draft.text]
+        tags = np.concatenate([self.post_tags.indices, np.array(quoted, np.int32)])
+        return Votes.each(np.concatenate([self.own, tags[self.census.authors(tags) > 0]]))
+
+    def _find_mentions(self) -> Votes:
+        """Return the tags that stand in the draft in some form, with more weight the earlier they do."""
+        if not self.question.draft.text:
+            return NO_VOTES
+        phrases = phrases_in(self.question.draft.text)
+        found = dict(self.census.matching(phrases))
+        found |= {
+            tag: phrases[form] for name, tag in self._unlisted.items() if (form := phrase_of(name)) in phrases
+        }
+        return Votes(np.fromiter(found, np.int32), 1 / (1 + np.fromiter(found.values(), np.float32)))
+
+    def _numbers(self, names: Iterable[str]) -> Keys:
+        known = self.census.numbers
+        return np.array([known[name] if name in known else self._unlist(name) for name in names], np.int32)
 
     def _unlist(self, name: str) -> int:
         tag = self._unlisted.setdefault(name, len(self.census.names) + len(self._unlisted))

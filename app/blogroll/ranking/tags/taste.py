@@ -3,7 +3,8 @@
 import numpy as np
 
 from blogroll.arrays import Floats, Keys
-from blogroll.models.bpr import Taggings
+from blogroll.models.arrays import Offsets
+from blogroll.models.walks import Sparse
 from blogroll.ranking.tags.model import Factors
 from blogroll.ranking.tags.question import Draft
 from blogroll.ranking.tags.scope import Scope
@@ -11,39 +12,37 @@ from blogroll.ranking.tags.scope import Scope
 FOLDED_USES = 16
 
 
-def query_of(factors: Factors, scope: Scope, history: Taggings) -> Floats:
-    """history: the author's uses, newest first. Either half is zero if nothing is known of it."""
-    return np.concatenate([_author(factors, scope, history), _post(factors, scope)])
+def query_of(factors: Factors, scope: Scope) -> Floats | None:
+    """Either half is zero if nothing is known of it; None if both are."""
+    query = np.concatenate([_author(factors, scope), _post(factors, scope)])
+    return query if query.any() else None
 
 
-def _author(factors: Factors, scope: Scope, history: Taggings) -> Floats:
-    pitf = factors.pitf
-    row = _rows(factors.voices, np.array([scope.question.author.voice], np.int32))[0]
-    if not len(history.users):
+def _author(factors: Factors, scope: Scope) -> Floats:
+    pitf, habits = factors.pitf, scope.habits
+    if not len(habits):
         return pitf.users[0]
-    if row:
+    if row := _rows(factors.voices, np.array([scope.question.author.voice], np.int32))[0]:
         return pitf.users[row]
-    count, starts, tags = _covered(history, len(pitf.tags))
-    taggings = Taggings(np.zeros(count, np.int32), np.arange(count, dtype=np.int32), starts, tags)
-    return pitf.fold_in("user", taggings, pitf.posts[_rows(factors.posts, history.posts[:count])])
+    posts = pitf.posts[_rows(factors.posts, habits.posts[:FOLDED_USES])]
+    return pitf.fold_in("user", *_covered(habits.tags, len(pitf.tags)), posts)
 
 
 def _post(factors: Factors, scope: Scope) -> Floats:
-    pitf, uses, post = factors.pitf, scope.on_post, np.array([scope.question.post], np.int32)
-    if not len(uses.users):
+    pitf, post = factors.pitf, np.array([scope.question.post], np.int32)
+    if not len(scope.taggers):
         return _mapped(factors, scope.question.draft)
-    row = _rows(factors.posts, post)[0]
-    if row and not scope.census.is_withdrawn(post)[0]:
+    if (row := _rows(factors.posts, post)[0]) and not scope.census.is_withdrawn(post)[0]:
         return pitf.posts[row]
-    count, starts, tags = _covered(uses, len(pitf.tags))
-    taggings = Taggings(np.arange(count, dtype=np.int32), np.zeros(count, np.int32), starts, tags)
-    return pitf.fold_in("post", taggings, pitf.users[_rows(factors.voices, uses.users[:count])])
+    users = pitf.users[_rows(factors.voices, scope.taggers[:FOLDED_USES])]
+    return pitf.fold_in("post", *_covered(scope.post_tags, len(pitf.tags)), users)
 
 
 def _mapped(factors: Factors, draft: Draft) -> Floats:
-    vector = draft.terms.values @ factors.from_terms[factors.term_rows.take(draft.terms.keys, mode="clip")]
-    for name in draft.dense.keys() & factors.from_dense.keys():
-        vector += draft.dense[name] @ factors.from_dense[name]
+    vector = draft.terms.values @ factors.from_terms[factors.term_rows[draft.terms.keys]]
+    for name, weights in factors.from_dense.items():
+        if name in draft.dense:
+            vector += draft.dense[name] @ weights
     return vector
 
 
@@ -52,8 +51,8 @@ def _rows(known: Keys, keys: Keys) -> Keys:
     return (rows * (known.take(rows, mode="clip") == keys)).astype(np.int32)
 
 
-def _covered(uses: Taggings, tag_count: int) -> tuple[int, Keys, Keys]:
-    """Cut down to the first few uses and to the tags that have factors; return how many, starts and tags."""
-    starts = uses.starts[: FOLDED_USES + 1]
-    kept = np.flatnonzero(uses.tags[: starts[-1]] < tag_count)
-    return len(starts) - 1, kept.searchsorted(starts), uses.tags[kept]
+def _covered(uses: Sparse, tag_count: int) -> tuple[Offsets, Keys]:
+    """Cut down to the first few uses, and to the tags that have factors."""
+    starts = uses.indptr[: FOLDED_USES + 1]
+    kept = np.flatnonzero(uses.indices[: starts[-1]] < tag_count)
+    return kept.searchsorted(starts), uses.indices[kept]

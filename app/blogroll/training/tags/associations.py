@@ -8,11 +8,11 @@ from scipy.sparse import csr_array, diags_array
 
 from blogroll.arrays import Floats, Keys
 from blogroll.models.ridge import fit_ridge
+from blogroll.models.walks import Sparse
 from blogroll.ranking.tags.ledger import Ledger
 from blogroll.ranking.tags.model import Associations
-from blogroll.ranking.tags.table import Table
 from blogroll.training.tags.corpus import Corpus
-from blogroll.training.tags.matrices import grouping, unit_rows
+from blogroll.training.tags.matrices import grouping, heaviest, unit_rows
 
 POST_TERMS = 48
 CLASSIFIED_TAGS = 1000
@@ -33,8 +33,8 @@ class Described:
         posts = np.fromiter(corpus.rows, np.int32)
         rows = np.flatnonzero(np.diff(post_tags.indptr)[posts])
         tags, terms = (
-            _heaviest(post_tags[posts[rows]], 30),
-            _heaviest(corpus.features.terms[rows], POST_TERMS),
+            heaviest(post_tags[posts[rows]], 30),
+            heaviest(corpus.features.terms[rows], POST_TERMS),
         )
         if len(rows):
             tags.data /= np.maximum.reduceat(tags.data, tags.indptr[:-1]).repeat(np.diff(tags.indptr))
@@ -51,24 +51,19 @@ def fit_associations(corpus: Corpus, ledger: Ledger, described: Described) -> As
     shared = described.tags[:, : np.count_nonzero(ledger.authors > 1)]
     classified = shared[:, :CLASSIFIED_TAGS]
     return Associations(
-        Table.of(post_terms, POST_TERMS),
-        Table.of(post_terms.T.tocsr(), 150),
+        Sparse.of(heaviest(post_terms, POST_TERMS)),
+        Sparse.of(heaviest(post_terms.T.tocsr(), 150)),
         _term_tags(corpus, described, shared),
         *_mentions(corpus, ledger, described),
         {name: _classifier(block, classified) for name, block in described.dense.items() if classified.nnz},
     )
 
 
-def _heaviest(matrix: csr_array, width: int) -> csr_array:
-    table = Table.of(matrix, width)
-    return csr_array((table.values, table.columns, table.starts), shape=matrix.shape)
-
-
-def _term_tags(corpus: Corpus, described: Described, tags: csr_array) -> Table:
+def _term_tags(corpus: Corpus, described: Described, tags: csr_array) -> Sparse:
     """Estimate the chance of a tag given a term. A prolific blog's stock phrases say little of other blogs."""
     blogs = corpus.blogs_of(described.posts)
     terms = (diags_array(np.bincount(blogs)[blogs] ** -0.5) @ described.terms).T.tocsr()
-    return Table.of(diags_array(1 / (terms.sum(axis=1) + 0.5), format="csr") @ terms @ tags, 24)
+    return Sparse.of(heaviest(diags_array(1 / (terms.sum(axis=1) + 0.5), format="csr") @ terms @ tags, 24))
 
 
 def _mentions(corpus: Corpus, ledger: Ledger, described: Described) -> tuple[Floats, Floats]:

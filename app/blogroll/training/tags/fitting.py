@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
-from blogroll.arrays import NO_KEY, Keys, Times
+from blogroll.arrays import NO_KEY, Floats, Keys, Times
+from blogroll.models.walks import Sparse
 from blogroll.ranking.tags.ledger import Ledger
 from blogroll.ranking.tags.model import Counts, TagModel
-from blogroll.ranking.tags.table import Table
 from blogroll.storage.uses import Use
 from blogroll.training.tags.associations import Described, fit_associations
 from blogroll.training.tags.corpus import Corpus
 from blogroll.training.tags.factors import fit_factors
-from blogroll.training.tags.matrices import grouping, unit_rows
+from blogroll.training.tags.matrices import grouping, heaviest, unit_rows
 
 RELATED_USES = 300_000
 TOPICS = 150
@@ -35,37 +35,37 @@ def fit_signals(corpus: Corpus, uses: Sequence[Use], seed: int) -> TagModel:
         _count(corpus, ledger, use_tags, post_tags, newest),
         fit_associations(corpus, ledger, described),
         fit_factors(ledger, use_tags, newest, described, seed),
+        standings=corpus.standings,
     )
 
 
 def _count(corpus: Corpus, ledger: Ledger, use_tags: csr_array, post_tags: csr_array, newest: Keys) -> Counts:
-    def shares(uses: csr_array) -> np.ndarray:
+    def shares(uses: csr_array) -> Floats:
         return np.append(uses.sum(axis=0) / uses.shape[0], 0).astype(np.float32)
 
     voice_tags = grouping(ledger.voices, ledger.voices.max() + 1) @ use_tags
     voice_tags.data **= 0.5
     return Counts(
-        post_tags=Table.of(post_tags, 40),
-        voice_tags=Table.of(unit_rows(voice_tags), 60),
+        post_tags=Sparse.of(heaviest(post_tags, 40)),
+        voice_tags=Sparse.of(heaviest(unit_rows(voice_tags), 60)),
         blog_posts=_latest_posts(corpus, ledger.posts[newest]),
         related=_related(ledger, use_tags, newest[:RELATED_USES]),
         uses=shares(use_tags),
         trend=shares(use_tags[newest[: len(newest) // 8 + 1]]),
         topics=_topics(voice_tags[:, : min(TOPIC_CANDIDATES, np.count_nonzero(ledger.authors > 1))]),
-        usual_length=len(ledger.tags) / len(ledger.posts),
     )
 
 
-def _latest_posts(corpus: Corpus, newest: Keys) -> Table:
+def _latest_posts(corpus: Corpus, newest: Keys) -> Sparse:
     posts, first = np.unique(newest, return_index=True)
     blogs = corpus.blogs_of(posts)
     known = blogs != NO_KEY
     shape = len(corpus.snapshot.blogs), len(corpus.snapshot.posts)
-    table = Table.of(csr_array((-1.0 - first[known], (blogs[known], posts[known])), shape=shape), 4)
-    return Table(table.starts, table.columns, np.ones_like(table.values))
+    recency = csr_array((1 / (1 + first[known]), (blogs[known], posts[known])), shape=shape)
+    return Sparse.of(heaviest(recency, 4).sign())
 
 
-def _related(ledger: Ledger, use_tags: csr_array, uses: Keys) -> Table:
+def _related(ledger: Ledger, use_tags: csr_array, uses: Keys) -> Sparse:
     """Uses are weighed down by their author's output, so that no one author decides what goes together."""
     short = uses[np.diff(ledger.starts)[uses] <= 50]
     weights = np.bincount(ledger.voices)[ledger.voices[short]] ** -0.5
@@ -74,7 +74,7 @@ def _related(ledger: Ledger, use_tags: csr_array, uses: Keys) -> Table:
     kept = (together.row != together.col) & (ledger.authors[together.col] > 1)
     rows, columns = together.row[kept], together.col[kept]
     chances = together.data[kept] / (weighted.sum(axis=1)[rows] + 1)
-    return Table.of(csr_array((chances, (rows, columns)), shape=together.shape), 30)
+    return Sparse.of(heaviest(csr_array((chances, (rows, columns)), shape=together.shape), 30))
 
 
 def _topics(voice_tags: csr_array) -> Keys:

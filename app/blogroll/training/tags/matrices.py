@@ -1,15 +1,25 @@
-"""Two small constructions on sparse matrices."""
+"""Small constructions on sparse matrices."""
 
 import numpy as np
 from scipy.sparse import csr_array, diags_array
 
 from blogroll.arrays import Keys
+from blogroll.models.walks import Sparse
 
 
 def grouping(groups: Keys, count: int) -> csr_array:
     """Return the matrix that, from the left, adds up the rows of each of `count` groups."""
     members = np.arange(len(groups), dtype=np.int32)
     return csr_array((np.ones(len(groups), np.float32), (groups, members)), shape=(count, len(groups)))
+
+
+def heaviest(matrix: csr_array, width: int) -> csr_array:
+    """Keep the `width` largest entries of each row, largest first. Entries must be positive."""
+    ordered = Sparse.of(matrix.T.tocsr()).transposed(matrix.shape[0])
+    lengths = np.diff(ordered.indptr)
+    kept = np.arange(len(ordered.data)) - ordered.indptr[:-1].repeat(lengths) < width
+    starts = np.concatenate([[0], lengths.clip(max=width).cumsum()])
+    return csr_array((ordered.data[kept], ordered.indices[kept], starts), shape=matrix.shape)
 
 
 def unit_rows(matrix: csr_array) -> csr_array:

@@ -1,0 +1,142 @@
+"""The answer to a question, for any length and any prefix."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from blogroll.arrays import Floats, Keys
+from blogroll.models.walks import Votes
+from blogroll.ranking.tags.census import POPULAR, Census
+from blogroll.ranking.tags.evidence import CONTEXT_TAGS, gather
+from blogroll.ranking.tags.model import TagModel
+from blogroll.ranking.tags.question import Question, Suggestion
+from blogroll.ranking.tags.scope import Scope
+from blogroll.ranking.tags.scoring import best_length, blend, chances, reasons, score
+from blogroll.ranking.tags.signals import rows_of
+
+# Automatic lengths of the lists that have no expected F1 to go by.
+COMPLETIONS = 8
+TOPICS = 20
+
+COMPANIONS = 3
+
+
+class Ranked(NamedTuple):
+    """Candidates, best first."""
+
+    tags: Keys
+    rows: Floats
+    scores: Floats
+    chances: Floats
+
+
+class Listing:
+    """Valid while the census stands still. It keeps its work, so that each further keystroke is cheap."""
+
+    def __init__(self, model: TagModel, census: Census, question: Question) -> None:
+        self._model = model
+        self.scope = Scope(census, question)
+
+    def describe(self) -> tuple[Keys, Floats]:
+        """Return the candidates and their signals, for training and for serving alike."""
+        evidence = gather(self._model, self.scope)
+        tags = evidence.candidates(self.scope)
+        return tags, rows_of(self._model, self.scope, tags, evidence)
+
+    def suggest(self, count: int | None = None, prefix: str = "") -> list[Suggestion]:
+        """Return at most `count` tags, best first; with None, as many as serve best. The prefix is folded."""
+        scope, question = self.scope, self.scope.question
+        has_subject = bool(
+            question.draft.text or question.draft.dense or question.chosen or len(scope.taggers)
+        )
+        if prefix:
+            return self._complete(prefix, count or COMPLETIONS, has_subject)
+        if not (has_subject or question.author.own or len(scope.habits) or len(question.author.follows)):
+            return self._topics(count or TOPICS)
+        best = self._best(count)
+        return self._filled(best, scope.census.popular(), count or len(best))
+
+    @cached_property
+    def _ranked(self) -> Ranked:
+        tags, rows = self.describe()
+        scores = score(self._model.judge, rows)
+        order = np.argsort(-scores, kind="stable")
+        rows, scores = rows[order], scores[order]
+        return Ranked(tags[order], rows, scores, chances(self._model.judge, rows, scores))
+
+    def _best(self, count: int | None) -> list[Suggestion]:
+        """Tags that the author has just used are always there: after the list, or in its lower half."""
+        ranked, fresh = self._ranked, set(self.scope.fresh.tolist())
+        length = count or best_length(ranked.chances)
+        places = list(range(min(length, len(ranked.tags))))
+        kept = [place for place, tag in enumerate(ranked.tags.tolist()) if tag in fresh]
+        if count is None:
+            return self._explained(sorted({*places, *kept}))
+        return self._explained(
+            sorted(list(dict.fromkeys(places[: (count + 1) // 2] + kept + places))[:count])
+        )
+
+    def _complete(self, prefix: str, count: int, has_subject: bool) -> list[Suggestion]:
+        scope, best = self.scope, []
+        if has_subject:
+            names = map(scope.name, self._ranked.tags.tolist())
+            best = self._explained(
+                [place for place, name in enumerate(names) if name.startswith(prefix)][:count]
+            )
+        own = [tag for tag in scope.own.tolist() if scope.name(tag).startswith(prefix)]
+        public = scope.census.starting_with(prefix)
+        public = scope.census.by_popularity(public[scope.may_see(public)], POPULAR)
+        return self._filled(
+            best, np.array(list(dict.fromkeys(own + public.tolist())), np.int32), count, len(own)
+        )
+
+    def _topics(self, count: int) -> list[Suggestion]:
+        """The interest picker: tags that cover different topics, whatever their scores."""
+        scope = self.scope
+        tags = dict.fromkeys([*self._model.counts.topics.tolist(), *scope.census.popular().tolist()])
+        picked = self._first_offerable(np.fromiter(tags, np.int32), count).tolist()
+        return [
+            Suggestion(scope.spelling(tag), 1 / (2 + place), "popular") for place, tag in enumerate(picked)
+        ]
+
+    def _explained(self, places: list[int]) -> list[Suggestion]:
+        tags, rows, scores, odds = (array[places] for array in self._ranked)
+        kinds = reasons(self._model.judge, rows, scores)
+        return [
+            Suggestion(
+                self.scope.spelling(tag), chance, kind, self._companions(tag) if kind == "related" else ()
+            )
+            for tag, chance, kind in zip(tags.tolist(), odds.tolist(), kinds, strict=True)
+        ]
+
+    def _companions(self, tag: int) -> tuple[str, ...]:
+        """Return the chosen tags that most often come with a tag, for everyone or for this author."""
+        scope, column = self.scope, np.array([tag], np.int32)
+        chosen = scope.chosen[:CONTEXT_TAGS]
+        ties = self._model.counts.related.block(chosen, column) + scope.habits.uses_of(
+            chosen
+        ).T @ scope.habits.uses_of(column)
+        named = Votes(chosen, ties[:, 0] * scope.may_see(chosen)).top(COMPANIONS).keys.tolist()
+        return tuple(scope.spelling(tag) for tag in named if scope.name(tag) not in scope.question.banned)
+
+    def _filled(self, best: list[Suggestion], spare: Keys, count: int, own: int = 0) -> list[Suggestion]:
+        """Fill up by habit and popularity. spare: `own` tags of the author's, then others, commonest first."""
+        if len(best) >= count:
+            return best
+        scope, listed = self.scope, {suggestion.tag for suggestion in best}
+        tags = self._first_offerable(spare, own + count)
+        rows = rows_of(self._model, scope, tags)
+        scores = blend(rows)
+        order = np.argsort(-scores, kind="stable")[:count]
+        odds = np.minimum(chances(None, rows, scores)[order], best[-1].score if best else 1)
+        spellings = map(scope.spelling, tags[order].tolist())
+        more = map(Suggestion, spellings, odds.tolist(), reasons(None, rows[order], scores[order]))
+        return (best + [suggestion for suggestion in more if suggestion.tag not in listed])[:count]
+
+    def _first_offerable(self, tags: Keys, count: int) -> Keys:
+        """Most tags pass, so the first few are tried before the rest."""
+        for some in (tags[: 2 * count], tags):
+            if len(passed := some[self.scope.offerable(some)]) >= count or len(some) == len(tags):
+                break
+        return passed[:count]

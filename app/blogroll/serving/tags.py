@@ -1,0 +1,146 @@
+"""The tag model of one worker, kept up to date with the database."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from sqlalchemy import Connection
+from xxhash import xxh3_128_digest
+
+from blogroll.arrays import NO_KEY
+from blogroll.features.space import Encoder
+from blogroll.features.text import visible
+from blogroll.ranking.model import Model
+from blogroll.ranking.tags.census import Census
+from blogroll.ranking.tags.listing import Listing
+from blogroll.ranking.tags.model import TagModel
+from blogroll.ranking.tags.phrases import hashtags_in
+from blogroll.ranking.tags.question import Author, Draft, Question
+from blogroll.serving.cache import MemoryCache
+from blogroll.serving.tag_authors import Names, identify
+from blogroll.settings import Settings
+from blogroll.storage.entities import Content, Post
+from blogroll.storage.reading import read_blogs
+from blogroll.storage.tag_reading import Tagged, read_banned_tags, read_changed, read_shelves
+from blogroll.storage.uses import Standing, Use, uses_of
+
+_LISTING_BYTES = 40_000  # about, before the tags that it names
+_TAG_BYTES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class TagRequest:
+    """All that a list depends on, except its length and its prefix."""
+
+    names: Names
+    text: str = ""
+    pictures: tuple[str, ...] = ()  # digests
+    chosen: tuple[str, ...] = ()  # folded
+    adult: bool = False
+
+
+class LiveTags:
+    """Readers may run beside each other, but not beside `catch_up`."""
+
+    def __init__(self, model: Model | None, encoder: Encoder | None, settings: Settings) -> None:
+        self._model = (model and model.tags) or TagModel()
+        self._encoder, self._shared_ids = encoder, settings.shared_ids
+        self.uses_networks = bool(encoder and encoder.space.networks)  # then encoding is slow
+        self._census = Census(self._model.ledger)
+        self._standings: dict[int, Standing] = {}  # of the blogs that changed since training
+        self._banned: frozenset[str] = frozenset()
+        self._listings = MemoryCache[Listing](_size_of)
+
+    def catch_up(self, connection: Connection, since: int) -> None:
+        """Safe to repeat after a failure."""
+        blogs = read_blogs(connection, self._shared_ids, since=since)
+        self._listings = MemoryCache[Listing](_size_of)
+        self._banned = read_banned_tags(connection)
+        now = {blog.key: Standing.of(blog) for blog in blogs}
+        moved = [key for key, standing in now.items() if self._standing(key) not in (None, standing)]
+        self._recount(read_changed(connection, since), now)
+        if moved:
+            self._recount(read_shelves(connection, moved), now)
+        self._standings |= now
+
+    def encode(
+        self, text: str, pictures: tuple[str, ...], uploads: Mapping[str, bytes] | None = None
+    ) -> Draft:
+        """Needs no lock. uploads: the bytes of those pictures that are not stored, by digest."""
+        if self._encoder is None or not (text or pictures):
+            return Draft.of(text, None)
+        content = Content(posts=(Post(text=text, pictures=pictures),))
+        return Draft.of(text, self._encoder.encode([content], "draft", uploads))
+
+    def listing(self, connection: Connection, request: TagRequest, draft: Draft | None = None) -> Listing:
+        """draft: the request's text and pictures, if they have been encoded already."""
+        key = xxh3_128_digest(repr(request).encode())
+        if (listing := self._listings.get(key)) is None:
+            author, post = identify(connection, request.names, self._shared_ids, self._uses)
+            if post and not request.text and not request.pictures:
+                draft = self.encode(post.text, post.pictures)
+            question = Question(
+                author=author,
+                post=post.key if post else NO_KEY,
+                draft=draft or self.encode(request.text, request.pictures),
+                chosen=list(dict.fromkeys([*request.chosen, *hashtags_in(visible(request.text))])),
+                adult=request.adult,
+                banned=self._banned,
+            )
+            listing = Listing(self._model, self._census, question)
+            self._listings.put(key, listing)
+        return listing
+
+    def may_name(self, name: str, adult: bool) -> bool:
+        """Whether a folded tag may be shown to anyone."""
+        if name in self._banned or name not in self._census.numbers:
+            return False
+        tag = np.array([self._census.numbers[name]], np.int32)
+        return bool(self._census.authors(tag)[0] > 1 and (adult or not self._census.is_adult(tag)[0]))
+
+    def spelling(self, name: str) -> str:
+        return self._census.spelling(self._census.numbers[name])
+
+    def warm(self) -> None:
+        """Load the compiled kernels now, so that no request waits for them."""
+        names = tuple(self._census.names[:2]) or ("warm",)
+        use = Use(NO_KEY, 0, names, names, NO_KEY, NO_KEY, public=False, adult=False, by_writer=True)
+        author = Author.of(NO_KEY, NO_KEY, [use], (), np.zeros(1, np.int32))
+        post = int(self._model.ledger.posts.max(initial=NO_KEY))
+        question = Question(
+            author=author, post=post, draft=self.encode(" ".join(names), ()), chosen=names[1:]
+        )
+        Listing(self._model, self._census, question).suggest()
+
+    def _standing(self, blog: int) -> Standing | None:
+        if blog in self._standings:
+            return self._standings[blog]
+        if blog >= len(self._model.standings):
+            return None
+        voice, person, public, adult = self._model.standings[blog].tolist()
+        return Standing(voice, person, bool(public), bool(adult))
+
+    def _uses(self, tagged: Tagged, now: Mapping[int, Standing] | None = None) -> list[Use]:
+        posts, taggings = tagged
+        keys = {post.blog for post in posts.values()} - {NO_KEY}
+        standings = {key: known for key in keys if (known := (now or {}).get(key) or self._standing(key))}
+        return list(uses_of(posts, taggings, standings))
+
+    def _recount(self, tagged: Tagged, now: Mapping[int, Standing]) -> None:
+        by_post = defaultdict(list)
+        for use in self._uses(tagged, now):
+            by_post[use.post].append(use)
+        for post in tagged[0]:
+            self._census.replace(post, by_post.get(post, ()))
+
+
+def _size_of(listing: Listing) -> int:
+    scope = listing.scope
+    named = (
+        len(scope.habits.tags.indices)
+        + len(scope.own)
+        + len(scope.chosen)
+        + len(scope.question.author.dismissed)
+    )
+    return _LISTING_BYTES + _TAG_BYTES * named
