@@ -7,6 +7,8 @@ import typer
 from blogroll.cli.failures import explain
 from blogroll.cli.migrate import migrate
 from blogroll.cli.models import model_commands
+from blogroll.cli.recommend import recommend
+from blogroll.cli.serve import serve
 from blogroll.cli.train import train
 
 
@@ -14,6 +16,8 @@ def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_overview)
     app.command()(train)
+    app.command()(serve)
+    app.command()(recommend)
     app.add_typer(model_commands(), name="models")
     app.command()(migrate)
     return app

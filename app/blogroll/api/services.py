@@ -1,0 +1,46 @@
+"""What the routes work with: opened when the app starts, and closed when it stops."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from fastapi import Request
+
+from blogroll.api.access import Access
+from blogroll.api.metrics import Metrics
+from blogroll.serving.blogs import BlogLists
+from blogroll.serving.cache import open_cache
+from blogroll.serving.cursors import Cursors
+from blogroll.serving.upkeep import Upkeep
+from blogroll.serving.worker import Worker
+from blogroll.settings import Settings
+from blogroll.storage.database import Database
+
+
+@dataclass(frozen=True)
+class Services:
+    worker: Worker
+    upkeep: Upkeep
+    lists: BlogLists
+    access: Access
+    metrics: Metrics
+
+
+@contextmanager
+def open_services(settings: Settings, key: str, access: Access, metrics: Metrics) -> Iterator[Services]:
+    lists = BlogLists(Cursors(key), open_cache(settings), settings.shared_ids, metrics.count_lookup)
+    with closing(Database.open(settings)) as database, closing(Worker(database, settings)) as worker:
+        upkeep = Upkeep(worker)
+        upkeep.start()
+        try:
+            yield Services(worker, upkeep, lists, access, metrics)
+        finally:
+            upkeep.stop()
+
+
+def services_of(request: Request) -> Services:
+    return request.scope["state"]["services"]
+
+
+def worker_of(request: Request) -> Worker:
+    return services_of(request).worker

@@ -1,0 +1,115 @@
+"""What a worker does between requests: follow the active model, and work off the backlog of big writes."""
+
+import gc
+import logging
+import threading
+import time
+from collections.abc import Callable
+
+from blogroll.errors import BlogrollError
+from blogroll.serving.worker import ReplacedError, Worker
+from blogroll.storage.erasure import purge
+from blogroll.storage.reading import read_site
+
+_POLL_SECONDS = 0.25
+_RETRY_SECONDS = 15.0
+_STOP_SECONDS = 5.0
+
+log = logging.getLogger(__name__)
+
+
+class Upkeep:
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
+        self._stopping = threading.Event()
+        self._switching = threading.Lock()
+        self._threads: list[threading.Thread] = []
+        self._refused: tuple[str, float] | None = None  # a version, and when to try it again
+        self.model_problem: str | None = None  # why the active model is not the one in service
+
+    def start(self) -> None:
+        """Return once there is something to serve."""
+        self._load_first()
+        chores = (self.follow_model, self._work_off_backlog)
+        self._threads = [
+            threading.Thread(target=self._repeat, args=(chore,), daemon=True) for chore in chores
+        ]
+        threading.Thread(target=self._attempt, args=(self._finish_purges,), daemon=True).start()
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+        for thread in self._threads:
+            thread.join(_STOP_SECONDS)
+
+    def follow_model(self) -> None:
+        with self._switching:
+            active, manifest = self._worker.store.active(), self._worker.manifest
+            if active == (manifest.version if manifest else None):
+                self.model_problem = None
+            elif active and not (
+                self._refused and self._refused[0] == active and time.monotonic() < self._refused[1]
+            ):
+                self._switch(active)
+
+    def _load_first(self) -> None:
+        """A restart must not turn a bad new model into an outage, so the one before it will do."""
+        self._attempt(self.follow_model)
+        if self._worker.manifest is None and self.model_problem:
+            self._attempt(lambda: self._worker.load(self._worker.store.rollback_target()))
+        if self._worker.manifest is None:
+            self._worker.load(None)
+
+    def _switch(self, version: str) -> None:
+        try:
+            self._worker.load(version)
+        except Exception as error:
+            self._refused = (version, time.monotonic() + _RETRY_SECONDS)
+            self.model_problem = f"Model {version} was not loaded: {error}"
+            log.error(self.model_problem, exc_info=not isinstance(error, BlogrollError))
+        else:
+            self._refused = self.model_problem = None
+            log.info("Serving model %s", version)
+            gc.collect()  # the old model's files stay mapped for as long as a cycle holds on to it
+
+    def _work_off_backlog(self) -> None:
+        worker, live = self._worker, self._worker.live
+        with worker.database.read() as connection:
+            site = read_site(connection)
+            if live.recount_is_due():
+                live.count_follows(connection, site)
+        if site.change != live.change or not live.serves(site):
+            self._catch_up()
+        while len(live.unprojected) and live is worker.live:
+            began = time.monotonic()
+            worker.project_batch(live)
+            # Requests get at least as much time as the backlog.
+            if self._stopping.wait(time.monotonic() - began):
+                return
+
+    def _catch_up(self) -> None:
+        try:
+            with self._worker.view():
+                return
+        except ReplacedError:
+            log.warning("The database was replaced or restored, so the model is loaded afresh.")
+        with self._switching:
+            self._refused = None
+            self._worker.load(None)
+
+    def _finish_purges(self) -> None:
+        purge(self._worker.database)
+
+    def _repeat(self, chore: Callable[[], None]) -> None:
+        pause = _POLL_SECONDS
+        while not self._stopping.wait(pause):
+            pause = _POLL_SECONDS if self._attempt(chore) else min(2 * pause, _RETRY_SECONDS)
+
+    def _attempt(self, chore: Callable[[], None]) -> bool:
+        try:
+            chore()
+        except Exception as error:
+            log.error("%s", error, exc_info=not isinstance(error, BlogrollError))
+            return False
+        return True

@@ -1,0 +1,147 @@
+"""The state of one serving process, and the way that requests get a current view of it."""
+
+import asyncio
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from sqlalchemy import Connection
+
+from blogroll.errors import UnavailableError
+from blogroll.features.media import Media
+from blogroll.features.space import Encoder
+from blogroll.ranking.model import Model
+from blogroll.serving.live import Live
+from blogroll.serving.tags import LiveTags
+from blogroll.settings import Settings
+from blogroll.storage.database import Database
+from blogroll.storage.manifest import Manifest
+from blogroll.storage.model_store import ModelStore
+from blogroll.storage.reading import Site, read_site
+
+T = TypeVar("T")
+
+_READING_THREADS = 8
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """The database at one moment, and live state that has caught up with exactly that moment."""
+
+    connection: Connection
+    site: Site
+    live: Live
+    version: str | None
+
+    @property
+    def tags(self) -> LiveTags:
+        return self.live.tags
+
+
+class ReplacedError(UnavailableError):
+    """The database is no longer the one that the state was built from."""
+
+
+class _MustWait(Exception):
+    """A view cannot be had without blocking."""
+
+
+class Worker:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        """Starts with no state: call `load` first."""
+        self.database = database
+        self.settings = settings
+        self.store = ModelStore.open(settings)
+        self._serving: tuple[Live, Manifest | None] | None = None
+        # Writes have threads of their own, so that writes waiting for an import cannot starve reads.
+        self._threads = ThreadPoolExecutor(_READING_THREADS, "reading")
+
+    @property
+    def live(self) -> Live:
+        return self._current()[0]
+
+    @property
+    def manifest(self) -> Manifest | None:
+        return self._serving[1] if self._serving else None
+
+    def load(self, version: str | None) -> None:
+        """Prepare a model beside the one in service, then switch. A failure changes nothing."""
+        with self.database.read() as connection:
+            site = read_site(connection)
+        model, encoder, manifest = None, None, None
+        if version is not None:
+            manifest = self.store.manifest(version)
+            model = self.store.load(Model, version, site)
+            encoder = Encoder(model.features, Media.of(self.settings, self.database))
+        live = Live(site.identity, self.settings, model, encoder)
+        with self.database.read() as connection:
+            live.catch_up(connection, read_site(connection))
+        live.warm()
+        self._serving = live, manifest
+
+    @contextmanager
+    def view(self, *, wait: bool = True) -> Iterator[View]:
+        # The lock comes before the transaction, so that the state is never ahead of the snapshot.
+        live, manifest = self._current()
+        version = manifest.version if manifest else None
+        if not live.lock.acquire_shared(wait=wait):
+            raise _MustWait
+        try:
+            with self.database.read() as connection:
+                site = read_site(connection)
+                if site.change == live.change and site.identity == live.identity:
+                    yield View(connection, site, live, version)
+                    return
+        finally:
+            live.lock.release_shared()
+        if not wait:
+            raise _MustWait
+        with self._alone(live) as (connection, site, share):
+            share()
+            yield View(connection, site, live, version)
+
+    def project_batch(self, live: Live) -> None:
+        with self._alone(live) as (connection, site, _):
+            live.project_batch(connection, site)
+
+    @contextmanager
+    def _alone(self, live: Live) -> Iterator[tuple[Connection, Site, Callable[[], None]]]:
+        """Hold the state alone, caught up. Calling the third value lets readers back in."""
+        live.lock.acquire()
+        with ExitStack() as sharing, ExitStack() as alone:
+            sharing.callback(live.lock.release_shared)
+            alone.callback(live.lock.downgrade)
+            connection = sharing.enter_context(self.database.read())
+            site = read_site(connection)
+            if not live.serves(site):
+                raise ReplacedError("The database was replaced, and the service is adjusting. Try again.")
+            if site.change > live.change:
+                live.catch_up(connection, site)
+            yield connection, site, alone.close
+
+    async def answer(self, respond: Callable[[View], T], *, heavy: bool = False) -> T:
+        """Run on the event loop, which saves a hop, unless the work is heavy or would have to wait."""
+        if self.database.embedded and not heavy:
+            try:
+                with self.view(wait=False) as view:
+                    return respond(view)
+            except _MustWait:
+                pass
+
+        def patiently() -> T:
+            with self.view() as view:
+                return respond(view)
+
+        return await self.in_thread(patiently)
+
+    async def in_thread(self, read: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, read)
+
+    def close(self) -> None:
+        self._threads.shutdown()
+
+    def _current(self) -> tuple[Live, Manifest | None]:
+        assert self._serving is not None
+        return self._serving

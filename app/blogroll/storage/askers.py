@@ -1,0 +1,176 @@
+"""What ties a user to blogs, read afresh for every request."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any
+
+import numpy as np
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    FromClause,
+    Text,
+    bindparam,
+    cast,
+    exists,
+    func,
+    select,
+    union_all,
+)
+
+from blogroll.arrays import NO_KEY, Keys, no_keys
+from blogroll.storage.reading import Query
+from blogroll.storage.schema import activity, blocks, blogs, follows, posts, users
+
+_Value = ColumnElement[Any]
+
+
+@dataclass(frozen=True, slots=True)
+class Ties:
+    """Keys are sorted and distinct. The defaults describe a visitor."""
+
+    user: int = NO_KEY
+    change: int = -1  # of the user's content
+    active: bool = False  # has liked or reblogged
+    closed: Keys = field(default_factory=no_keys)  # blogs never to be suggested to them
+    follows: Keys = field(default_factory=no_keys)
+    dismissed: Keys = field(default_factory=no_keys)
+    blog: int = NO_KEY  # their primary blog, if they have one; else any of theirs
+    followers: Keys = field(default_factory=no_keys)  # of that blog
+
+
+def read_ties(connection: Connection, user: str, shared_ids: bool, followers: int) -> Ties:
+    """An unknown user still has ties if a blog bears their id."""
+    row = connection.execute(_ties(shared_ids, followers), {"id": user}).one()
+    key, change, active, blog, followed, undone, dismissed, following = row
+    follows_now = _keys(followed)
+    return Ties(
+        user=NO_KEY if key is None else key,
+        change=-1 if change is None else change,
+        active=bool(active),
+        closed=_keys(undone) if followed is None else np.union1d(follows_now, _keys(undone)),
+        follows=follows_now,
+        dismissed=_keys(dismissed),
+        blog=NO_KEY if blog is None else blog,
+        followers=_keys(following),
+    )
+
+
+def read_activity(connection: Connection, user: int, kind: str) -> tuple[Keys, Keys]:
+    """Return the blogs that a user liked or reblogged, ascending, and how often."""
+    rows = connection.execute(_activity(), {"user": user, "kind": kind}).all()
+    counts = np.array([min(count, 2**31 - 1) for _, count in rows], np.int32)
+    return np.array([blog for blog, _ in rows], np.int32), counts
+
+
+def users_open_to(
+    connection: Connection, blog: int, shared_ids: bool, candidates: Sequence[int]
+) -> dict[int, str]:
+    """Return the ids of the candidates whose ties allow the blog to be suggested to them."""
+    query = _open_users(shared_ids).where(users.c.key.in_(candidates))
+    return {key: id for key, id in connection.execute(query, {"blog": blog})}
+
+
+def latest_users_open_to(connection: Connection, blog: int, shared_ids: bool, count: int) -> dict[int, str]:
+    query = _open_users(shared_ids).order_by(users.c.key.desc()).limit(count)
+    return {key: id for key, id in connection.execute(query, {"blog": blog})}
+
+
+def _keys(joined: str | None) -> Keys:
+    if joined is None:
+        return no_keys()
+    return np.unique(np.fromstring(joined, np.int32, sep=","))
+
+
+def _owns(key: _Value, id: _Value, blog: FromClause, shared_ids: bool) -> ColumnElement[bool]:
+    explicit = blog.c.owner == key
+    # A plain IS NULL would tempt SQLite to walk through every blog that has no owner.
+    presumed = (blog.c.id == id) & (func.coalesce(blog.c.owner, NO_KEY) == NO_KEY)
+    return explicit | presumed if shared_ids else explicit
+
+
+def _closed_by_others(key: _Value, id: _Value, shared_ids: bool) -> list[Query]:
+    """The blogs that are closed to a user for any reason but a follow, present or past."""
+    near, far, other = blogs.alias(), blogs.alias(), users.alias()
+    is_block = blocks.c.active & (blocks.c.kind == "block")
+    theirs = _owns(other.c.key, other.c.id, far, shared_ids)
+    owner_of_near = other.c.key == near.c.owner
+    if shared_ids:
+        namesake = users.alias()
+        presumed = select(namesake.c.key).where(namesake.c.id == near.c.id).correlate(near).scalar_subquery()
+        owner_of_near = other.c.key == func.coalesce(near.c.owner, presumed)
+
+    own = select(near.c.key).where(_owns(key, id, near, shared_ids))
+    silenced = select(blocks.c.blog).where(blocks.c.user == key, blocks.c.active)
+    of_blocked_owners = (
+        select(far.c.key)
+        .select_from(
+            blocks.join(near, near.c.key == blocks.c.blog).join(other, owner_of_near).join(far, theirs)
+        )
+        .where(blocks.c.user == key, is_block)
+    )
+    of_blockers = (
+        select(far.c.key)
+        .select_from(
+            near.join(blocks, blocks.c.blog == near.c.key)
+            .join(other, other.c.key == blocks.c.user)
+            .join(far, theirs)
+        )
+        .where(_owns(key, id, near, shared_ids), is_block)
+    )
+    return [own, silenced, of_blocked_owners, of_blockers]
+
+
+def _joined(*queries: Query) -> _Value:
+    """One text of keys in place of many rows, which would cost far more to fetch."""
+    keys = union_all(*queries).subquery() if len(queries) > 1 else queries[0].subquery()
+    return select(func.aggregate_strings(cast(keys.c[0], Text), ",")).scalar_subquery()
+
+
+@cache
+def _ties(shared_ids: bool, followers: int) -> Query:
+    id: _Value = bindparam("id", type_=Text)
+    key = select(users.c.key).where(users.c.id == id).correlate(None).scalar_subquery()
+    own = select(blogs.c.key).where(_owns(key, id, blogs, shared_ids))
+    blog = own.order_by(blogs.c.primary.desc(), blogs.c.key).limit(1).correlate(None).scalar_subquery()
+    followed = select(follows.c.blog).where(follows.c.user == key)
+    following = select(follows.c.user).where(follows.c.blog == blog, follows.c.active)
+    return select(
+        key,
+        select(users.c.change).where(users.c.id == id).scalar_subquery(),
+        exists().where(activity.c.user == key),
+        blog,
+        _joined(followed.where(follows.c.active)),
+        _joined(followed.where(~follows.c.active), *_closed_by_others(key, id, shared_ids)),
+        _joined(
+            select(blocks.c.blog).where(blocks.c.user == key, blocks.c.active, blocks.c.kind == "dismiss")
+        ),
+        _joined(following.order_by(follows.c.user).limit(followers)),
+    )
+
+
+@cache
+def _open_users(shared_ids: bool) -> Query:
+    closing = [
+        select(follows.c.blog).where(follows.c.user == users.c.key),
+        *_closed_by_others(users.c.key, users.c.id, shared_ids),
+    ]
+    blog: _Value = bindparam("blog")
+    unclosed = [
+        ~query.where(query.selected_columns[0] == blog).correlate(users).exists() for query in closing
+    ]
+    return select(users.c.key, users.c.id).where(~users.c.deleted, *unclosed)
+
+
+@cache
+def _activity() -> Query:
+    blog = func.coalesce(posts.c.blog, activity.c.blog)
+    return (
+        select(blog, func.sum(activity.c.count))
+        .select_from(activity.outerjoin(posts, posts.c.key == activity.c.post))
+        .where(activity.c.user == bindparam("user"), activity.c.kind == bindparam("kind"), activity.c.active)
+        .where(blog != NO_KEY)
+        .group_by(blog)
+        .order_by(blog)
+    )
