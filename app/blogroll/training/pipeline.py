@@ -64,10 +64,8 @@ def _fit_and_publish(
         raise InvalidError("There is nothing to train on. Load data with `blogroll import DIR` first.")
     catalogue = Catalogue.of(snapshot.blogs, snapshot.posts)
 
-    progress("Learning the vocabulary and its topics")
-    media = Media.of(settings, database, live=False)
-    space, notes = add_networks(fit_space(snapshot, seed), snapshot, media, settings, seed, progress)
-    encoder = Encoder(space, media)
+    encoder, notes = fit_encoder(snapshot, database, settings, seed, progress)
+    space = encoder.space
     blogs, blog_report = train_blogs(snapshot, catalogue, encoder, seed, progress)
     tags, tag_report = train_tags(snapshot, encoder, seed, progress)
 
@@ -82,13 +80,23 @@ def _fit_and_publish(
             "shared_ids": settings.shared_ids,
             **{source.block: source.model for source, _ in space.networks},
         },
-        counts=_counts(snapshot),
+        counts=count_records(snapshot),
         reports={part: asdict(report) for part, report in reports.items()},
     )
     return store.publish(Model(snapshot.database, snapshot.change, catalogue, space, blogs, tags), provenance)
 
 
-def _counts(snapshot: Snapshot) -> dict[str, int]:
+def fit_encoder(
+    snapshot: Snapshot, database: Database, settings: Settings, seed: int, progress: Progress
+) -> tuple[Encoder, list[str]]:
+    """Also return notes on the feature sources that were left out."""
+    progress("Learning the vocabulary and its topics")
+    media = Media.of(settings, database, live=False)
+    space, notes = add_networks(fit_space(snapshot, seed), snapshot, media, settings, seed, progress)
+    return Encoder(space, media), notes
+
+
+def count_records(snapshot: Snapshot) -> dict[str, int]:
     return {
         "users": len(snapshot.users),
         "blogs": len(snapshot.blogs),
