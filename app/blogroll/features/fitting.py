@@ -34,7 +34,7 @@ def fit_space(snapshot: Snapshot, seed: int = 0) -> FeatureSpace:
     space = FeatureSpace(vocabulary, _fit_vectors({"user": users, "blog": blogs}, rng))
 
     written = [each for each in documents if each.posts or each.profile.text or each.profile.tags]
-    topics = fit_topics(vocabulary, (written[row] for row in rng.permutation(len(written))), seed)
+    topics = fit_topics(vocabulary, [written[row] for row in rng.permutation(len(written))], seed)
     if topics is None:
         return space
     histograms = topics.histograms(vocabulary.weigh(_sample(written, rng)), slice(0, _SAMPLE_ROWS))
@@ -65,7 +65,7 @@ def add_networks(
         keys, left = media.stock(source, contents, limit)
         in_use |= keys
         if left:
-            notes.append(f"{source.model} reached its limit; {left:,} inputs wait for the next training.")
+            notes.append(f"{source.model} reached its limit. Left for the next training: {left:,}.")
         if width := media.width(keys):
             sample = _sample([content for content in contents if source.items(content)], rng)
             networks.append((source, Projection.fit(media.means(source, sample, width, {}))))

@@ -1,6 +1,6 @@
 """Finding topics as in Shin et al. (CIKM 2015): word2vec of words and tags, then k-means."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import faiss
@@ -17,19 +17,20 @@ _DIMENSIONS = 64
 _LEAST_USES = 3
 _TERMS_A_TOPIC = 8
 _FEWEST_TOKENS = 2_000
-_MOST_TOKENS = 10_000_000
-# A small corpus is read up to this often, and a large one three times.
 _MOST_EPOCHS = 20
-_SMALL_BUDGET = 3_000_000
+# How many tokens word2vec may read, over all epochs: seconds for a small site, a minute for the largest.
+_BUDGET_A_DOCUMENT = 10
+_BUDGET_RANGE = (1_500_000, 20_000_000)
 
 
-def fit_topics(vocabulary: Vocabulary, shuffled: Iterable[Content], seed: int) -> Topics | None:
+def fit_topics(vocabulary: Vocabulary, shuffled: Sequence[Content], seed: int) -> Topics | None:
     """Learn from as many of the documents as the budget allows. None if there is too little text."""
-    sentences = _sentences(vocabulary, shuffled)
+    budget = int(np.clip(_BUDGET_A_DOCUMENT * len(shuffled), *_BUDGET_RANGE))
+    sentences = _sentences(vocabulary, shuffled, budget // 2)
     tokens = sum(map(len, sentences))
     if tokens < _FEWEST_TOKENS:
         return None
-    epochs = min(_MOST_EPOCHS, max(3, _SMALL_BUDGET // tokens))
+    epochs = min(_MOST_EPOCHS, round(budget / tokens))
     columns, vectors = _embed(sentences, epochs, seed)
     count = min(COLUMNS, len(columns) // _TERMS_A_TOPIC)
     if count < 2:
@@ -44,7 +45,7 @@ def fit_topics(vocabulary: Vocabulary, shuffled: Iterable[Content], seed: int) -
     return Topics(count, of_column)
 
 
-def _sentences(vocabulary: Vocabulary, documents: Iterable[Content]) -> list[list[str]]:
+def _sentences(vocabulary: Vocabulary, documents: Iterable[Content], limit: int) -> list[list[str]]:
     """Return each document's words and tags, in order, as the numbers of their columns."""
     names = np.arange(len(vocabulary)).astype(str).astype(object)
     sentences: list[list[str]] = []
@@ -52,11 +53,11 @@ def _sentences(vocabulary: Vocabulary, documents: Iterable[Content]) -> list[lis
     words_and_tags = ((*islice(terms_of(document), 2), (), ()) for document in documents)
     for _, rows, hashes in hash_terms(words_and_tags):
         columns = vocabulary.find(hashes)
-        known = columns != NO_KEY
+        known = np.flatnonzero(columns != NO_KEY)[: limit - tokens]
         breaks = np.flatnonzero(np.diff(rows[known])) + 1
         sentences += [part.tolist() for part in np.split(names[columns[known]], breaks) if len(part) > 1]
-        tokens += int(known.sum())
-        if tokens >= _MOST_TOKENS:
+        tokens += len(known)
+        if tokens == limit:
             break
     return sentences
 
