@@ -8,6 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from blogroll import limits
 from blogroll.api.access import caller_of
 from blogroll.api.paths import id_segment
+from blogroll.api.quick_route import QuickRoute
 from blogroll.api.replies import Identified, reply
 from blogroll.api.services import services_of
 from blogroll.ranking.pools import Filters
@@ -18,7 +19,7 @@ from blogroll.spelling import fold_language, fold_tag
 from blogroll.storage.entities import Profile
 from blogroll.storage.values import Id, Text, Tokens
 
-router = APIRouter(tags=["Blogs"])
+router = APIRouter(tags=["Blogs"], route_class=QuickRoute)
 
 # A question that names more than this is answered off the event loop.
 _LIGHT_NAMES = 200

@@ -9,6 +9,7 @@ from typing_extensions import TypedDict
 from blogroll import limits
 from blogroll.api.access import caller_of
 from blogroll.api.blogs import Adult, Count
+from blogroll.api.quick_route import QuickRoute
 from blogroll.api.replies import Identified, reply
 from blogroll.api.services import worker_of
 from blogroll.errors import InvalidError
@@ -22,7 +23,7 @@ from blogroll.spelling import fold_prefix, fold_tag
 from blogroll.storage.pictures import decode_picture, digest_of
 from blogroll.storage.values import Id, Text, Tokens
 
-router = APIRouter(tags=["Tags"])
+router = APIRouter(tags=["Tags"], route_class=QuickRoute)
 
 # A draft longer than this is encoded off the event loop.
 _LIGHT_CHARACTERS = 5_000

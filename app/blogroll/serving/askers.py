@@ -2,9 +2,7 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from blogroll.arrays import NO_KEY, Keys, no_keys
+from blogroll.arrays import NO_KEY, Keys, no_keys, union
 from blogroll.ranking.blogs.question import Asker
 from blogroll.serving.worker import View
 from blogroll.storage.askers import Ties, read_activity
@@ -20,7 +18,7 @@ def describe_asker(view: View, ties: Ties, seeds: Keys, wishes: Profile | None, 
     has_primary = ties.blog != NO_KEY and view.live.catalogue.primary[ties.blog]
     return Asker(
         user=ties.user,
-        follows=np.union1d(ties.follows, seeds) if len(seeds) else ties.follows,
+        follows=union(ties.follows, seeds) if len(seeds) else ties.follows,
         dismissed=ties.dismissed,
         followers=ties.followers if has_primary else no_keys(),
         liked=liked,

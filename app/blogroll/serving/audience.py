@@ -13,9 +13,10 @@ _DEPTHS = (4 * limits.LIST_LENGTH, 5_000)
 
 
 def find_audience(view: View, blog: str, count: int, adult: bool, shared_ids: bool) -> UserList:
-    key = find_blogs(view.connection, [blog]).get(blog)
-    if key is None:
+    found = find_blogs(view.connection, [blog])
+    if not len(found):
         raise NotFoundError(f"{blog!r} is unknown", field="blog")
+    key = int(found[0])
     if not view.live.catalogue.pools(Filters(adult=adult)).every.mask[key]:
         return UserList(model=view.version, users=[])
     scores = _best_users(view, key, count, shared_ids)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from blogroll import limits
-from blogroll.arrays import Keys, no_keys
+from blogroll.arrays import Keys, no_keys, union
 from blogroll.errors import NotFoundError
 from blogroll.ranking.blogs.question import FOLLOWERS_READ, Reason
 from blogroll.ranking.eligible import Eligible
@@ -75,9 +75,7 @@ class BlogLists:
         skipped = [served, named.excluded, named.seeds, named.like]
         if question.unseen_since is not None and ties.change >= 0:
             skipped.append(read_shown(connection, ties.user, question.unseen_since))
-        excluded = (
-            np.unique(np.concatenate([ties.closed, *skipped])) if any(map(len, skipped)) else ties.closed
-        )
+        excluded = union(ties.closed, *skipped) if any(map(len, skipped)) else ties.closed
         eligible = Eligible(live.catalogue.pools(question.filters).every, excluded)
 
         # Without a model the order follows other people's follows, which the key knows nothing of.
@@ -152,7 +150,7 @@ class _Named:
         def keys(ids: tuple[str, ...], *, public: bool = False) -> Keys:
             if not ids:
                 return no_keys()
-            found = np.array(sorted(find_blogs(view.connection, ids).values()), np.int32)
+            found = find_blogs(view.connection, ids)
             return found[view.live.catalogue.suggestible[found]] if public else found
 
         like = keys(() if question.like is None else (question.like,), public=not question.trusted)

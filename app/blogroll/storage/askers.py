@@ -1,6 +1,5 @@
 """What ties a user to blogs, read afresh for every request."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -19,9 +18,12 @@ from sqlalchemy import (
     union_all,
 )
 
-from blogroll.arrays import NO_KEY, Keys, no_keys
+from blogroll import limits
+from blogroll.arrays import NO_KEY, Keys, no_keys, union
+from blogroll.storage.prepared import Prepared
 from blogroll.storage.reading import Query
 from blogroll.storage.schema import activity, blocks, blogs, follows, posts, users
+from blogroll.storage.statements import among_parameter
 
 _Value = ColumnElement[Any]
 
@@ -42,14 +44,14 @@ class Ties:
 
 def read_ties(connection: Connection, user: str, shared_ids: bool, followers: int) -> Ties:
     """An unknown user still has ties if a blog bears their id."""
-    row = connection.execute(_ties(shared_ids, followers), {"id": user}).one()
-    key, change, active, blog, followed, undone, dismissed, following = row
+    (row,) = _ties(shared_ids, followers).rows(connection, id=user)
+    key, change, active, blog, followed, shut, dismissed, following = row
     follows_now = _keys(followed)
     return Ties(
         user=NO_KEY if key is None else key,
         change=-1 if change is None else change,
         active=bool(active),
-        closed=_keys(undone) if followed is None else np.union1d(follows_now, _keys(undone)),
+        closed=union(follows_now, _keys(shut)),
         follows=follows_now,
         dismissed=_keys(dismissed),
         blog=NO_KEY if blog is None else blog,
@@ -59,28 +61,27 @@ def read_ties(connection: Connection, user: str, shared_ids: bool, followers: in
 
 def read_activity(connection: Connection, user: int, kind: str) -> tuple[Keys, Keys]:
     """Return the blogs that a user liked or reblogged, ascending, and how often."""
-    rows = connection.execute(_activity(), {"user": user, "kind": kind}).all()
-    counts = np.array([min(count, 2**31 - 1) for _, count in rows], np.int32)
-    return np.array([blog for blog, _ in rows], np.int32), counts
+    rows = np.array(_activity().rows(connection, user=user, kind=kind), np.int64).reshape(-1, 2)
+    return rows[:, 0].astype(np.int32), rows[:, 1].clip(max=limits.COUNT).astype(np.int32)
 
 
 def users_open_to(
-    connection: Connection, blog: int, shared_ids: bool, candidates: Sequence[int]
+    connection: Connection, blog: int, shared_ids: bool, candidates: list[int]
 ) -> dict[int, str]:
     """Return the ids of the candidates whose ties allow the blog to be suggested to them."""
-    query = _open_users(shared_ids).where(users.c.key.in_(candidates))
-    return {key: id for key, id in connection.execute(query, {"blog": blog})}
+    return dict(_open_candidates(shared_ids).rows(connection, blog=blog, keys=candidates))
 
 
 def latest_users_open_to(connection: Connection, blog: int, shared_ids: bool, count: int) -> dict[int, str]:
-    query = _open_users(shared_ids).order_by(users.c.key.desc()).limit(count)
-    return {key: id for key, id in connection.execute(query, {"blog": blog})}
+    return dict(_open_latest(shared_ids).rows(connection, blog=blog, count=count))
 
 
 def _keys(joined: str | None) -> Keys:
     if joined is None:
         return no_keys()
-    return np.unique(np.fromstring(joined, np.int32, sep=","))
+    keys = np.fromstring(joined, np.int32, sep=",")
+    keys.sort()
+    return keys
 
 
 def _owns(key: _Value, id: _Value, blog: FromClause, shared_ids: bool) -> ColumnElement[bool]:
@@ -129,14 +130,14 @@ def _joined(*queries: Query) -> _Value:
 
 
 @cache
-def _ties(shared_ids: bool, followers: int) -> Query:
+def _ties(shared_ids: bool, followers: int) -> Prepared:
     id: _Value = bindparam("id", type_=Text)
     key = select(users.c.key).where(users.c.id == id).correlate(None).scalar_subquery()
     own = select(blogs.c.key).where(_owns(key, id, blogs, shared_ids))
     blog = own.order_by(blogs.c.primary.desc(), blogs.c.key).limit(1).correlate(None).scalar_subquery()
     followed = select(follows.c.blog).where(follows.c.user == key)
     following = select(follows.c.user).where(follows.c.blog == blog, follows.c.active)
-    return select(
+    query = select(
         key,
         select(users.c.change).where(users.c.id == id).scalar_subquery(),
         exists().where(activity.c.user == key),
@@ -148,9 +149,19 @@ def _ties(shared_ids: bool, followers: int) -> Query:
         ),
         _joined(following.order_by(follows.c.user).limit(followers)),
     )
+    return Prepared(query)
 
 
 @cache
+def _open_candidates(shared_ids: bool) -> Prepared:
+    return Prepared(_open_users(shared_ids).where(among_parameter(users.c.key, "keys")))
+
+
+@cache
+def _open_latest(shared_ids: bool) -> Prepared:
+    return Prepared(_open_users(shared_ids).order_by(users.c.key.desc()).limit(bindparam("count")))
+
+
 def _open_users(shared_ids: bool) -> Query:
     closing = [
         select(follows.c.blog).where(follows.c.user == users.c.key),
@@ -164,9 +175,9 @@ def _open_users(shared_ids: bool) -> Query:
 
 
 @cache
-def _activity() -> Query:
+def _activity() -> Prepared:
     blog = func.coalesce(posts.c.blog, activity.c.blog)
-    return (
+    return Prepared(
         select(blog, func.sum(activity.c.count))
         .select_from(activity.outerjoin(posts, posts.c.key == activity.c.post))
         .where(activity.c.user == bindparam("user"), activity.c.kind == bindparam("kind"), activity.c.active)

@@ -16,6 +16,7 @@ from sqlalchemy import BindParameter, ColumnElement, Connection, Select, Table, 
 
 from blogroll.arrays import NO_KEY, Floats
 from blogroll.storage.entities import Blog, Post, Profile, Tagging
+from blogroll.storage.prepared import Prepared
 from blogroll.storage.schema import blogs, posts, site, taggings, users
 
 Query = Select[*tuple[Any, ...]]
@@ -39,7 +40,8 @@ class Site:
 
 
 def read_site(connection: Connection) -> Site:
-    return Site(*connection.execute(_site()).one())
+    ((identity, change, user_count, blog_count, post_count, need_records),) = _site().rows(connection)
+    return Site(identity, change, user_count, blog_count, post_count, bool(need_records))
 
 
 def read_profiles(connection: Connection, keys: Iterable[int] | None = None) -> dict[int, Profile]:
@@ -215,8 +217,8 @@ def _changed(query: Query, table: Table) -> Query:
 
 
 @cache
-def _site() -> Query:
-    return select(*site.c["identity", "change", "users", "blogs", "posts", "blogs_need_records"])
+def _site() -> Prepared:
+    return Prepared(select(*site.c["identity", "change", "users", "blogs", "posts", "blogs_need_records"]))
 
 
 @cache

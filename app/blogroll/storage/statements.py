@@ -38,6 +38,11 @@ def among(column: ColumnElement[Any], values: Iterable[int] | Iterable[str]) -> 
     return _Among(column, bindparam(None, listed, type_=ARRAY(column.type).with_variant(JSON, "sqlite")))
 
 
+def among_parameter(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
+    """The same for a prepared query, which is given the values when it runs."""
+    return _Among(column, bindparam(name, None, type_=ARRAY(column.type).with_variant(JSON, "sqlite")))
+
+
 def insert_rows(connection: Connection, table: Table, rows: Columns, on_conflict: str = "") -> int:
     """Insert rows of distinct keys, and return how many were written.
 

@@ -1,0 +1,34 @@
+"""Queries that run on every request."""
+
+import json
+from typing import Any
+
+from sqlalchemy import Connection, Select
+
+
+class Prepared:
+    """A query that is compiled once and then goes straight to the driver, at a fraction of the cost.
+
+    Values come back as the driver gives them: SQLite's booleans are integers, and JSON is not decoded.
+    """
+
+    def __init__(self, query: Select[*tuple[Any, ...]]) -> None:
+        self._query = query
+        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
+
+    def rows(self, connection: Connection, **values: Any) -> list[tuple[Any, ...]]:
+        """A list is the value of an `among_parameter`."""
+        name = connection.dialect.name
+        if name not in self._compiled:
+            style = "named" if name == "sqlite" else "pyformat"
+            compiled = self._query.compile(dialect=type(connection.dialect)(paramstyle=style))  # type: ignore[call-arg]
+            expanded = compiled.construct_expanded_state(dict.fromkeys(values))
+            self._compiled[name] = (expanded.statement, dict(expanded.parameters))
+        text, constants = self._compiled[name]
+        if name == "sqlite":
+            values = {
+                key: json.dumps(value) if isinstance(value, list) else value for key, value in values.items()
+            }
+        cursor = connection.connection.cursor()
+        cursor.execute(text, constants | values)
+        return list(cursor.fetchall())
