@@ -5,6 +5,7 @@ import sys
 import typer
 
 from blogroll.cli.failures import explain
+from blogroll.cli.import_ import import_
 from blogroll.cli.migrate import migrate
 from blogroll.cli.models import model_commands
 from blogroll.cli.recommend import recommend
@@ -15,6 +16,7 @@ from blogroll.cli.train import train
 def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_overview)
+    app.command("import")(import_)
     app.command()(train)
     app.command()(serve)
     app.command()(recommend)

@@ -138,7 +138,7 @@ def _sqlite_engine(url: URL, busy_seconds: float) -> Engine:
             """
             PRAGMA synchronous = FULL;
             PRAGMA secure_delete = ON;
-            PRAGMA mmap_size = 2147418112;
+            PRAGMA cache_size = -16384;
             PRAGMA journal_size_limit = 67108864;
             """
         )

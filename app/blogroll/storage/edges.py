@@ -49,6 +49,9 @@ REBLOG_POST = Relation(activity, "post", {"kind": "reblog", "blog": NO_KEY})
 REBLOG_BLOG = Relation(activity, "blog", {"kind": "reblog", "post": NO_KEY})
 TAGGING = Relation(taggings, "post")
 
+# What a user can do many times over, and so has a count.
+TALLIED = (LIKE_BLOG, REBLOG_BLOG, REBLOG_POST)
+
 # What each kind of event does to its target: the relation, and whether that is made or undone.
 EFFECTS: dict[tuple[str, Target], tuple[Relation, bool]] = {
     ("follow", "blog"): (FOLLOW, True),
@@ -69,7 +72,7 @@ EFFECTS: dict[tuple[str, Target], tuple[Relation, bool]] = {
 
 
 def merge_edges(
-    writer: Writer, relation: Relation, rows: EdgeRows, advance: Callable[[int], None] = lambda rows: None
+    writer: Writer, relation: Relation, rows: EdgeRows, report: Callable[[int], None] = lambda done: None
 ) -> int:
     """Merge rows that say when they happened, or that cannot say. Return how many edges were written."""
     table = relation.table
@@ -88,7 +91,7 @@ def merge_edges(
         for start in range(0, len(order), _ROWS_AT_ONCE):
             part = order[start : start + _ROWS_AT_ONCE]
             written += _write(writer, relation, rows, part, "" if first_load else on_conflict)
-            advance(len(part))
+            report(start + len(part))
     return written
 
 

@@ -25,8 +25,6 @@ from blogroll.storage.writer import Writer, writing
 
 _ABOUT_POSTS = frozenset({"like", "unlike", "reblog", "tag"})
 _SIGHTINGS = frozenset({"impression", "click"})
-# A user can do these many times. Only its id tells another such event from a retry.
-_TALLIED = (edges.LIKE_BLOG, edges.REBLOG_BLOG, edges.REBLOG_POST)
 
 
 class _Keyed(NamedTuple):
@@ -94,7 +92,8 @@ def _apply_to_edges(writer: Writer, keyed: list[_Keyed], now: float) -> None:
     admired: dict[str, set[int]] = {"blog": set(), "post": set()}
     for relation, group in groups.items():
         written = 0
-        if relation in _TALLIED and (tallied := [each for each in group if each.event.id is not None]):
+        # Only its id tells one more like from a retry.
+        if relation in edges.TALLIED and (tallied := [each for each in group if each.event.id is not None]):
             written += edges.merge_fresh_edges(writer, relation, _tallies(writer, relation, tallied, now))
             group = [each for each in group if each.event.id is None]
         if timed := [each for each in group if each.event.time is not None]:

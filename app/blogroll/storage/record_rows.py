@@ -14,7 +14,7 @@ from sqlalchemy import Row, Table, bindparam, func, select
 from blogroll.arrays import NO_KEY, Keys
 from blogroll.errors import InvalidError
 from blogroll.storage import ripples
-from blogroll.storage.fields import FIELDS, Entity, RecordFields
+from blogroll.storage.fields import FIELDS, Entity
 from blogroll.storage.ids import IdColumn, resolve
 from blogroll.storage.schema import picture_uses, pictures, posts
 from blogroll.storage.statements import among, overwrite
@@ -36,19 +36,17 @@ class Merged:
 def merge_records(
     writer: Writer,
     entity: Entity,
-    records: Sequence[RecordFields],
-    columns: Collection[str] | None = None,
+    records: Sequence[Mapping[str, Any]],
     *,
     now: float | None = None,
     as_of: float | None = None,
 ) -> Merged:
-    """Merge records that have distinct ids, and digests for images.
+    """Merge checked records: each an `id` of its own and the fields to write, with digests for images.
 
-    columns: the fields to write; by default, those that each record was given.
     now: the time of the request, if this is one. as_of: records that a request wrote after this are kept.
     """
     table = TABLES[entity]
-    keyed = _keyed_values(writer, entity, records, columns)
+    keyed = _keyed_values(writer, entity, records)
     updates: list[_Update] = []
     for stored in writer.connection.execute(select(table).where(among(table.c.key, keyed))):
         values, old = keyed[stored.key], stored._mapping
@@ -103,23 +101,22 @@ def check_vector_lengths(writer: Writer, entity: Entity, sample: int | None = No
 
 
 def _keyed_values(
-    writer: Writer, entity: Entity, records: Sequence[RecordFields], columns: Collection[str] | None
+    writer: Writer, entity: Entity, records: Sequence[Mapping[str, Any]]
 ) -> dict[int, dict[str, Any]]:
     """Return the column values of each usable record, by its key."""
-    named = {entity: IdColumn.of([record.id for record in records])}
+    named = {entity: IdColumn.of([record["id"] for record in records])}
     parent, parent_entity = PARENTS.get(entity, ("", entity))
     if parent:
-        named[parent_entity] = IdColumn.of([getattr(record, parent) for record in records])
+        named[parent_entity] = IdColumn.of([record.get(parent) for record in records])
     usable, keys = resolve(writer, named)
     defaults = {name: field.default for name, field in FIELDS[entity].model_fields.items() if name != "id"}
     keyed = {}
     rows = zip(records, keys[entity].tolist(), keys[parent_entity].tolist(), strict=True)
     for record, key, parent_key in compress(rows, usable.tolist()):
-        given = record.model_fields_set if columns is None else columns
         values = {
             name: defaults[name] if value is None or value == [] or value == "" else value
-            for name, value in vars(record).items()
-            if name in given and name != "id"
+            for name, value in record.items()
+            if name != "id"
         }
         if values.get(parent) is not None:
             values[parent] = parent_key

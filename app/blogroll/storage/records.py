@@ -90,9 +90,10 @@ def _write(
         known = writer.values(select(pictures.c.digest).where(among(pictures.c.digest, record.images)))
         if known != set(record.images):
             raise InvalidError("no stored picture has this digest", field="images")
-    if merge_records(writer, entity, [record], set(columns), now=time.time()).ignored:
+    values = {name: getattr(record, name) for name in ("id", *columns)}
+    if merge_records(writer, entity, [values], now=time.time()).ignored:
         raise ConflictError("was deleted; PUT it again first", field=PARENTS[entity][0])
-    if vars(record).get("vector"):
+    if values.get("vector"):
         check_vector_lengths(writer, entity, sample=2)
     return _read(writer.connection, entity, str(record.id))
 

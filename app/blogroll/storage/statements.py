@@ -59,7 +59,7 @@ def insert_returning(
     connection: Connection, table: Table, rows: Columns, on_conflict: str, returning: Sequence[str]
 ) -> list[tuple[Any, ...]]:
     """As `insert_rows`, but return the given columns of the rows that were written."""
-    cursors = _insert(connection, table, rows, f"{on_conflict} RETURNING {_quoted(returning)}")
+    cursors = _insert(connection, table, rows, on_conflict, f" RETURNING {_quoted(returning)}")
     return [row for cursor in cursors for row in cursor.fetchall()]
 
 
@@ -68,10 +68,13 @@ def overwrite(names: Iterable[str]) -> str:
     return "DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in names)
 
 
-def _insert(connection: Connection, table: Table, rows: Columns, on_conflict: str) -> Iterator[Any]:
+def _insert(
+    connection: Connection, table: Table, rows: Columns, on_conflict: str, returning: str = ""
+) -> Iterator[Any]:
     """Yield the driver's cursor after each statement."""
     head = f"INSERT INTO {table.name} ({_quoted(rows)})"
     tail = on_conflict and f"ON CONFLICT ({_quoted(table.primary_key.columns.keys())}) {on_conflict}"
+    tail += returning
     columns = _plain_columns(connection, table, rows)
     cursor = connection.connection.cursor()
     if connection.dialect.name == "postgresql":
