@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from blogroll.storage.contents import LATEST_POSTS, Endorsement, compose
 from blogroll.storage.entities import Blog, Content, Post
-from blogroll.storage.reading import BLANK, POST_COLUMNS, Query, owned_by, post_of, read_profiles, time_of
+from blogroll.storage.prepared import Prepared
+from blogroll.storage.reading import BLANK, Query, owned_by, post_of, read_profiles, select_posts, time_of
 from blogroll.storage.schema import activity, blogs, posts
 
 
@@ -37,19 +38,19 @@ def read_blog_contents(connection: Connection, wanted: Sequence[Blog]) -> list[C
     ]
 
 
-def _written(connection: Connection, query: Query, key: int) -> list[Post]:
-    return [post_of(row) for row in connection.execute(query, {"key": key}).all()]
+def _written(connection: Connection, query: Prepared, key: int) -> list[Post]:
+    return [post_of(row) for row in query.rows(connection, key=key)]
 
 
 def _endorsed(connection: Connection, user: int, *, reblogs_only: bool) -> list[Endorsement]:
-    rows = connection.execute(_endorsements(reblogs_only), {"key": user}).all()
+    rows = _endorsements(reblogs_only).rows(connection, key=user)
     return [(time_of(row[-1]), post_of(row[:-1])) for row in rows]
 
 
 def _latest_public(time: ColumnElement[float]) -> Query:
     return (
-        select(*POST_COLUMNS)
-        .join(blogs, blogs.c.key == posts.c.blog)
+        select_posts()
+        .join_from(posts, blogs, blogs.c.key == posts.c.blog)
         .where(~posts.c.private, ~posts.c.deleted, blogs.c.discoverable, ~blogs.c.deleted)
         .order_by(time.desc().nulls_last(), posts.c.key.desc())
         .limit(LATEST_POSTS)
@@ -57,22 +58,24 @@ def _latest_public(time: ColumnElement[float]) -> Query:
 
 
 @cache
-def _on_blog() -> Query:
-    return _latest_public(posts.c.time).where(posts.c.blog == bindparam("key"))
+def _on_blog() -> Prepared:
+    return Prepared(_latest_public(posts.c.time).where(posts.c.blog == bindparam("key")))
 
 
 @cache
-def _by_user(shared_ids: bool) -> Query:
-    owned = select(blogs.c.key).where(owned_by([bindparam("key")], shared_ids)).correlate(None)
-    return _latest_public(posts.c.time).where(posts.c.blog.in_(owned))
+def _by_user(shared_ids: bool) -> Prepared:
+    owned = (
+        select(blogs.c.key).where(owned_by(lambda user: user == bindparam("key"), shared_ids)).correlate(None)
+    )
+    return Prepared(_latest_public(posts.c.time).where(posts.c.blog.in_(owned)))
 
 
 @cache
-def _endorsements(reblogs_only: bool) -> Query:
+def _endorsements(reblogs_only: bool) -> Prepared:
     query = (
         _latest_public(activity.c.time)
         .add_columns(activity.c.time)
         .join(activity, activity.c.post == posts.c.key)
         .where(activity.c.user == bindparam("key"), activity.c.active)
     )
-    return query.where(activity.c.kind == "reblog") if reblogs_only else query
+    return Prepared(query.where(activity.c.kind == "reblog") if reblogs_only else query)

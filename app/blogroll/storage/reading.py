@@ -4,28 +4,29 @@ Training and serving both read through here, so they agree on who owns a blog an
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from math import nan
+from operator import itemgetter
 from sys import intern
 from typing import Any
 
 import numpy as np
-from sqlalchemy import BindParameter, ColumnElement, Connection, Select, Table, bindparam, func, select
+from pydantic_core import from_json
+from sqlalchemy import JSON, ColumnElement, Connection, Select, Table, Text, bindparam, cast, func, select
 
 from blogroll.arrays import NO_KEY, Floats
 from blogroll.storage.entities import Blog, Post, Profile, Tagging
 from blogroll.storage.prepared import Prepared
 from blogroll.storage.schema import blogs, posts, site, taggings, users
+from blogroll.storage.statements import among_parameter
 
 Query = Select[*tuple[Any, ...]]
 
 BLANK = Profile()
-POST_COLUMNS = posts.c["key", "blog", "time", "text", "tags", "images", "private", "deleted"]
 STREAMED = {"yield_per": 50_000}
 
-_KEYS_A_QUERY = 5_000
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -59,7 +60,7 @@ def read_blogs(
         owned: Iterable[Sequence[Any]] = (row[:3] for row in rows if not row[3])
     else:
         owners = {row[1] for row in rows} - {NO_KEY}
-        owned = _in_batches(connection, _owned(shared_ids), owners)
+        owned = _owned(shared_ids).rows(connection, keys=list(owners))
     primaries = _primaries(owned)
     need_records = bool(rows) and read_site(connection).blogs_need_records
 
@@ -87,9 +88,9 @@ def read_blogs(
             owner=owner,
             owner_is_explicit=explicit is not None,
             primary=key in primaries,
-            adult=adult,
-            discoverable=discoverable,
-            suggestible=discoverable and (recorded or not need_records),
+            adult=bool(adult),
+            discoverable=bool(discoverable),
+            suggestible=bool(discoverable and (recorded or not need_records)),
             last_post=time_of(last_post),
         )
         found.append(blog)
@@ -100,7 +101,7 @@ def read_posts(
     connection: Connection, *, keys: Iterable[int] | None = None, since: int | None = None
 ) -> list[Post]:
     """Return posts in key order; a deleted one is blank and private."""
-    return [post_of(row) for row in _rows(connection, _posts(), posts, keys, since)]
+    return [post_of(row) for row in _rows(connection, select_posts(), posts, keys, since)]
 
 
 def read_taggings(connection: Connection, *, since: int | None = None) -> list[Tagging]:
@@ -112,7 +113,7 @@ def read_taggings(connection: Connection, *, since: int | None = None) -> list[T
 
 
 def post_of(row: Sequence[Any]) -> Post:
-    """Make a post from the values of POST_COLUMNS."""
+    """Make a post from a row of `select_posts`."""
     key, blog, time, text, tags, images, private, deleted = row
     if deleted:
         return Post(key=key, private=True)
@@ -122,8 +123,8 @@ def post_of(row: Sequence[Any]) -> Post:
         time=time_of(time),
         text=text or "",
         tags=_strings(tags),
-        pictures=tuple(images or ()),
-        private=private,
+        pictures=_strings(images),
+        private=bool(private),
     )
 
 
@@ -132,13 +133,13 @@ def time_of(value: float | None) -> float:
 
 
 def owned_by(
-    owners: Sequence[BindParameter[int]] | BindParameter[Any], shared_ids: bool
+    is_wanted: Callable[[ColumnElement[int]], ColumnElement[bool]], shared_ids: bool
 ) -> ColumnElement[bool]:
-    """The condition that a blog belongs to one of `owners`, in a form that indexes can answer."""
-    explicit = blogs.c.owner.in_(owners)
+    """The condition that a blog belongs to a user whose key is wanted, in a form that indexes can answer."""
+    explicit = is_wanted(blogs.c.owner)
     if not shared_ids:
         return explicit
-    names = select(users.c.id).where(users.c.key.in_(owners)).correlate(None)
+    names = select(users.c.id).where(is_wanted(users.c.key)).correlate(None)
     # A plain IS NULL would tempt SQLite to walk through every blog that has no owner.
     return explicit | (blogs.c.id.in_(names) & (func.coalesce(blogs.c.owner, NO_KEY) == NO_KEY))
 
@@ -161,8 +162,8 @@ def _primaries(owned: Iterable[Sequence[Any]]) -> set[int]:
 
 def _profile(
     text: str | None,
-    tags: list[str] | None,
-    attributes: list[str] | None,
+    tags: str | None,
+    attributes: str | None,
     language: str | None,
     vector: bytes | None,
 ) -> Profile:
@@ -177,9 +178,9 @@ def _profile(
     )
 
 
-def _strings(values: list[str] | None) -> tuple[str, ...]:
-    """A site repeats the same few tags millions of times, so they share their memory."""
-    return tuple(map(intern, values)) if values else ()
+def _strings(values: str | None) -> tuple[str, ...]:
+    """Decode a JSON list. A site repeats a few tags millions of times, so they share their memory."""
+    return tuple(map(intern, from_json(values))) if values else ()
 
 
 def _vector(data: bytes) -> Floats:
@@ -189,31 +190,37 @@ def _vector(data: bytes) -> Floats:
 def _rows(
     connection: Connection, query: Query, table: Table, keys: Iterable[int] | None, since: int | None
 ) -> Iterable[Sequence[Any]]:
+    """A few rows are sorted here, or SQLite would read the whole table in order and ignore its indexes."""
     if keys is not None:
-        return _in_batches(connection, _by_key(query, table), keys)
-    if since is not None:
-        return sorted(connection.execute(_changed(query, table), {"since": since}), key=lambda row: row[0])
-    return connection.execute(query.order_by(table.c.key), execution_options=STREAMED)
+        rows = _by_key(query, table).rows(connection, keys=list(map(int, keys)))
+    elif since is not None:
+        rows = _changed(query, table).rows(connection, since=since)
+    else:
+        return connection.execute(query.order_by(table.c.key), execution_options=STREAMED)
+    return sorted(rows, key=itemgetter(0))
 
 
-def _in_batches(connection: Connection, query: Query, keys: Iterable[int]) -> Iterator[Sequence[Any]]:
-    wanted = sorted(set(map(int, keys)))
-    for start in range(0, len(wanted), _KEYS_A_QUERY):
-        yield from connection.execute(query, {"keys": wanted[start : start + _KEYS_A_QUERY]}).all()
+def _undecoded(table: Table, *names: str) -> list[ColumnElement[Any]]:
+    """Return columns with JSON as text, so that every driver gives the same."""
+    return [cast(column, Text) if isinstance(column.type, JSON) else column for column in table.c[names]]
 
 
 # Building a statement costs more than running it, so each is built once.
 
 
 @cache
-def _by_key(query: Query, table: Table) -> Query:
-    return query.where(table.c.key.in_(bindparam("keys", expanding=True))).order_by(table.c.key)
+def select_posts() -> Query:
+    return select(*_undecoded(posts, "key", "blog", "time", "text", "tags", "images", "private", "deleted"))
 
 
 @cache
-def _changed(query: Query, table: Table) -> Query:
-    """Unordered, or SQLite would read the whole table in key order in place of the index of changes."""
-    return query.where(table.c.change > bindparam("since"))
+def _by_key(query: Query, table: Table) -> Prepared:
+    return Prepared(query.where(among_parameter(table.c.key, "keys")))
+
+
+@cache
+def _changed(query: Query, table: Table) -> Prepared:
+    return Prepared(query.where(table.c.change > bindparam("since")))
 
 
 @cache
@@ -223,43 +230,33 @@ def _site() -> Prepared:
 
 @cache
 def _users() -> Query:
-    return select(*users.c["key", "bio", "interests", "attributes", "language", "vector"]).where(
-        ~users.c.deleted
-    )
+    columns = _undecoded(users, "key", "bio", "interests", "attributes", "language", "vector")
+    return select(*columns).where(~users.c.deleted)
 
 
 @cache
 def _blogs(shared_ids: bool) -> Query:
-    last_post = select(func.max(posts.c.time)).where(
-        posts.c.blog == blogs.c.key, ~posts.c.private, ~posts.c.deleted
-    )
+    public = (posts.c.blog == blogs.c.key, ~posts.c.private, ~posts.c.deleted)
     return select(
         blogs.c.key,
         _owner(shared_ids),
         *blogs.c["primary", "deleted", "owner", "recorded", "adult", "discoverable"],
-        last_post.scalar_subquery(),
-        *blogs.c["title", "description", "tags", "attributes", "language", "vector"],
+        select(func.max(posts.c.time)).where(*public).scalar_subquery(),
+        *_undecoded(blogs, "title", "description", "tags", "attributes", "language", "vector"),
     )
 
 
 @cache
-def _owned(shared_ids: bool) -> Query:
-    owners: BindParameter[Any] = bindparam("keys", expanding=True)
-    return select(blogs.c.key, _owner(shared_ids), blogs.c.primary).where(
-        owned_by(owners, shared_ids), ~blogs.c.deleted
-    )
-
-
-@cache
-def _posts() -> Query:
-    return select(*POST_COLUMNS)
+def _owned(shared_ids: bool) -> Prepared:
+    owned = owned_by(lambda user: among_parameter(user, "keys"), shared_ids)
+    return Prepared(select(blogs.c.key, _owner(shared_ids), blogs.c.primary).where(owned, ~blogs.c.deleted))
 
 
 @cache
 def _taggings() -> Query:
     return (
-        select(*taggings.c["user", "post", "tags", "time"])
-        .join(posts, posts.c.key == taggings.c.post)
+        select(*_undecoded(taggings, "user", "post", "tags", "time"))
+        .join_from(taggings, posts, posts.c.key == taggings.c.post)
         .join(users, users.c.key == taggings.c.user)
         .where(~posts.c.deleted, ~users.c.deleted)
     )

@@ -136,7 +136,7 @@ def _keys() -> Query:
 def _tagger(shared_ids: bool, most_follows: int) -> Query:
     user: Any = bindparam("user")
     followed = select(follows.c.blog).where(follows.c.user == user, follows.c.active)
-    owned = select(blogs.c.key).where(owned_by([user], shared_ids), ~blogs.c.deleted)
+    owned = select(blogs.c.key).where(owned_by(lambda key: key == user, shared_ids), ~blogs.c.deleted)
     return select(
         select(users.c.interests).where(users.c.key == user).scalar_subquery(),
         _joined(select(dismissed_tags.c.tag).where(dismissed_tags.c.user == user), "\n"),
