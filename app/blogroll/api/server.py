@@ -31,7 +31,7 @@ def run_server(host: str, port: int, workers: int) -> None:
     # Requests are too short to gain from threads; workers are what uses more cores.
     os.environ.update(dict.fromkeys(_THREAD_POOLS, "1"))
     settings = Settings()
-    _check(settings, host, port)
+    check_startup(settings, host, port)
     config = log_config(settings.log_level)
     dictConfig(config)
     if (file := settings.home / KEY_FILE).exists() and file.read_text().strip() == api_key(settings):
@@ -57,7 +57,7 @@ def run_server(host: str, port: int, workers: int) -> None:
         )
 
 
-def _check(settings: Settings, host: str, port: int) -> None:
+def check_startup(settings: Settings, host: str, port: int) -> None:
     """Fail here with one clear line, and not in every worker with a traceback."""
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()

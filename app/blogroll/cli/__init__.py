@@ -4,6 +4,8 @@ import sys
 
 import typer
 
+from blogroll.cli.demo import demo
+from blogroll.cli.export import export
 from blogroll.cli.failures import explain
 from blogroll.cli.import_ import import_
 from blogroll.cli.migrate import migrate
@@ -16,7 +18,9 @@ from blogroll.cli.train import train
 def build_app() -> typer.Typer:
     app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
     app.callback(invoke_without_command=True)(_overview)
+    app.command()(demo)
     app.command("import")(import_)
+    app.command()(export)
     app.command()(train)
     app.command()(serve)
     app.command()(recommend)
