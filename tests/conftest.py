@@ -6,18 +6,46 @@ from hypothesis import settings as hypothesis_settings
 
 from blogroll.settings import Settings
 from blogroll.storage.database import Database
+from tests.postgres import Postgres, find_programs
+
+ON_BOTH_DATABASES = ("storage",)
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
 
 
+def pytest_generate_tests(metafunc):
+    if "backend" in metafunc.fixturenames and metafunc.definition.path.parent.name in ON_BOTH_DATABASES:
+        marker = metafunc.definition.get_closest_marker("only_on")
+        metafunc.parametrize("backend", marker.args if marker else ["sqlite", "postgres"])
+
+
 @pytest.fixture
-def settings(tmp_path, monkeypatch):
-    """An empty home, which commands run by the test find through the environment."""
+def backend():
+    return "sqlite"
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    programs = find_programs()
+    if programs is None:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Postgres is not installed")
+    with closing(Postgres(programs)) as server:
+        yield server
+
+
+@pytest.fixture
+def settings(backend, tmp_path, monkeypatch, request):
+    """An empty home and database, which commands run by the test find through the environment."""
     for name in [name for name in os.environ if name.startswith("BLOGROLL_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("BLOGROLL_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
+    if backend == "postgres":
+        server = request.getfixturevalue("postgres")
+        url = server.new_database()
+        request.addfinalizer(lambda: server.drop_database(url))
+        monkeypatch.setenv("BLOGROLL_DATABASE_URL", url)
     return Settings()
 
 

@@ -1,8 +1,16 @@
+import base64
+import io
+import json
+import re
+from itertools import count
+
 import pytest
+from PIL import Image
 from sqlalchemy import text
 
 from blogroll.storage.events import apply_events
 from blogroll.storage.fields import FIELDS, Event
+from blogroll.storage.files.importing import import_folder
 from blogroll.storage.records import patch_record, put_record
 
 
@@ -43,3 +51,39 @@ class Site:
 @pytest.fixture
 def site(database):
     return Site(database)
+
+
+@pytest.fixture
+def folder(tmp_path):
+    """Makes import folders. `follows_csv="..."` is the file follows.csv, and a list of rows is JSON Lines."""
+    numbers = count()
+
+    def make(**files):
+        path = tmp_path / f"tables [{next(numbers)}]"
+        path.mkdir()
+        for name, content in files.items():
+            if isinstance(content, list):
+                name, content = f"{name}_jsonl", "".join(json.dumps(row) + "\n" for row in content)
+            data = content if isinstance(content, bytes) else content.encode()
+            (path / re.sub("_(csv|tsv|jsonl|parquet|gz)", r".\1", name)).write_bytes(data)
+        return path
+
+    return make
+
+
+@pytest.fixture
+def load(database, folder):
+    def run(as_of=None, rejects=None, **files):
+        return import_folder(database, folder(**files), as_of=as_of, rejects=rejects)
+
+    return run
+
+
+@pytest.fixture
+def picture():
+    def make(colour, size=(4, 4), format="PNG", mode="RGB"):
+        file = io.BytesIO()
+        Image.new(mode, size, colour).save(file, format)
+        return base64.b64encode(file.getvalue()).decode()
+
+    return make

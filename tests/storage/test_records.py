@@ -1,8 +1,4 @@
-import base64
-import io
-
 import pytest
-from PIL import Image
 from sqlalchemy import func, select
 
 from blogroll.errors import ConflictError, InvalidError, NotFoundError
@@ -10,12 +6,6 @@ from blogroll.storage import erasure, schema
 from blogroll.storage.banned_tags import ban_tag, unban_tag
 from blogroll.storage.records import delete_record, get_record
 from blogroll.storage.writer import writing
-
-
-def picture(colour):
-    file = io.BytesIO()
-    Image.new("RGB", (4, 4), colour).save(file, "PNG")
-    return base64.b64encode(file.getvalue()).decode()
 
 
 def test_put_replaces_and_patch_changes_only_what_is_given(site):
@@ -41,7 +31,7 @@ def test_only_what_exists_can_be_read_or_patched(site):
     assert site.change == 0
 
 
-def test_a_repeat_takes_no_change_number(site):
+def test_a_repeat_takes_no_change_number(site, picture):
     for _ in range(2):
         site.put("posts", "1", blog="pond", text="Spawn", tags=["frogs"], images=[picture("red")])
         site.put("users", "mira", vector=[1.5])
@@ -73,7 +63,7 @@ def test_vectors_have_one_length_a_table(site):
             site.put("users", id, vector=[1, 2, 3])
 
 
-def test_a_picture_goes_with_the_last_post_that_shows_it(site):
+def test_a_picture_goes_with_the_last_post_that_shows_it(site, picture):
     first = site.put("posts", "1", blog="pond", images=[picture("red"), picture("blue")])
     site.put("posts", "2", blog="bog", images=first.images[:1])
     site.patch("posts", "2", text="Still there")

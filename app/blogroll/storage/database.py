@@ -83,7 +83,8 @@ class Database:
             raise UnavailableError("The database has no free connection. Try again shortly.") from error
         except (DBAPIError, driver.Error) as error:
             cause = error.orig if isinstance(error, DBAPIError) else error
-            if not isinstance(cause, driver.OperationalError):
+            # SQLite reports a damaged file by the base class.
+            if not isinstance(cause, driver.OperationalError) and type(cause) is not sqlite3.DatabaseError:
                 raise
             message = str(cause).partition("\n")[0]
             if "locked" in message or "lock timeout" in message:

@@ -23,7 +23,7 @@ from blogroll.storage.schema import (
     taggings,
     tombstones,
 )
-from blogroll.storage.statements import among, overwrite
+from blogroll.storage.statements import Columns, among, overwrite
 from blogroll.storage.writer import TABLES, Writer
 
 EDGES_AT_ONCE = 5_000
@@ -62,7 +62,11 @@ def erase(writer: Writer, entity: Entity, ids: Collection[str], as_of: float | N
         blank["discoverable"] = False
     writer.connection.execute(table.update().where(among(table.c.key, keys)).values(blank))
     writer.insert(purges, {"entity": [entity] * len(keys), "key": sorted(keys)})
-    stones = {"entity": [entity] * len(ids), "digest": [*map(digest_of_id, ids)], "as_of": [as_of] * len(ids)}
+    stones: Columns = {
+        "entity": [entity] * len(ids),
+        "digest": [*map(digest_of_id, ids)],
+        "as_of": [as_of] * len(ids),
+    }
     # A deletion by request is for good, even of what an import had removed.
     writer.insert(tombstones, stones, f"{overwrite(['as_of'])} WHERE tombstones.as_of IS NOT NULL")
 

@@ -33,7 +33,7 @@ class Rejects:
 
 
 def check_columns(staged: Staged, rejects: Rejects) -> None:
-    """Hand over the rows that fail, and make the view `good` of the others, with times and counts as numbers."""
+    """Reject the rows that fail, and make the view `good` of the rest, with times and counts as numbers."""
     duck, form = staged.duck, staged.file.form
     checks: list[tuple[str, str | None, str]] = []  # a condition, the column at fault, and the cause
     parsed = {}
@@ -65,10 +65,9 @@ def check_columns(staged: Staged, rejects: Rejects) -> None:
             checks.append(("parsed_kind IS NULL", name, f"must be one of {', '.join(form.kinds)}"))
         elif name == "count":
             # 1.200 may be a thousand and two hundred, and 1.000 a thousand.
-            number = (
-                r"""CASE WHEN NOT regexp_matches("count", '\.\d{3}$') THEN TRY_CAST("count" AS DOUBLE) END"""
-            )
-            parsed[name] = f"""CASE WHEN "count" IS NULL THEN 1 ELSE {number} END"""
+            number = f"TRY_CAST(coalesce({cell}, '1') AS DOUBLE)"
+            grouped = rf"regexp_matches({cell}, '\.\d{{3}}$')"
+            parsed[name] = f"CASE WHEN NOT coalesce({grouped}, false) THEN {number} END"
             whole = f"parsed_count % 1 = 0 AND parsed_count BETWEEN 1 AND {limits.COUNT}"
             checks.append((f"({whole}) IS NOT TRUE", name, "must be a whole number from 1, in plain digits"))
     if form.name in ("activity", "undone"):
@@ -79,15 +78,16 @@ def check_columns(staged: Staged, rejects: Rejects) -> None:
     cases = " ".join(f"WHEN {condition} THEN {number}" for number, (condition, _, _) in enumerate(checks))
     duck.execute(f"CREATE VIEW parsed AS SELECT *{additions} FROM raw")
     quoted = ", ".join(f'"{name}"' for name in staged.columns)
+    failed = f"CASE WHEN flaw IS NOT NULL THEN -1 {cases} END"
     duck.execute(f"""
         CREATE TABLE bad AS
-        FROM (SELECT row, flaw, CASE WHEN flaw IS NOT NULL THEN -1 {cases} END AS failed, {quoted} FROM parsed)
+        FROM (SELECT row, flaw, {failed} AS failed, {quoted} FROM parsed)
         WHERE failed IS NOT NULL
     """)
     duck.execute("FROM bad ORDER BY row")
     while part := duck.fetchmany(1000):
-        for row, flaw, failed, *cells in part:
-            column, cause = (None, flaw) if flaw else checks[failed][1:]
+        for row, flaw, check, *cells in part:
+            column, cause = (None, flaw) if flaw else checks[check][1:]
             rejects.add(staged.file, row, column, cause, dict(zip(staged.columns, cells, strict=True)))
 
     kept = [f'parsed_{name} AS "{name}"' if name in parsed else f'"{name}"' for name in staged.columns]

@@ -4,7 +4,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, Any, cast
+from typing import IO, Any
 
 import numpy as np
 from sqlalchemy import func, select
@@ -13,7 +13,7 @@ from blogroll.arrays import NO_KEY
 from blogroll.errors import InvalidError
 from blogroll.storage import erasure, ripples, schema
 from blogroll.storage.database import Database
-from blogroll.storage.fields import FIELDS, Entity
+from blogroll.storage.fields import FIELDS
 from blogroll.storage.files.checking import Rejects, check_columns
 from blogroll.storage.files.column_files import ColumnRows, read_columns
 from blogroll.storage.files.edge_loading import EDGE_TABLES, KeyedTable, load_edges
@@ -67,9 +67,10 @@ def import_folder(
     files, unknown_files = find_files(folder)
     summary = Summary(unknown_files)
     with ExitStack() as spools:
-        tables = {
-            file.form.name: _read(file, summary, Rejects(rejects), spools, as_of, progress) for file in files
-        }
+        tables = {}
+        for file in files:
+            spool = spools.enter_context(TemporaryFile())
+            tables[file.form.name] = _read(file, summary, Rejects(rejects), spool, as_of, progress)
         with writing(database) as writer:
             _write(writer, tables, summary, as_of, progress)
     erasure.purge(database)
@@ -80,7 +81,7 @@ def _read(
     file: TableFile,
     summary: Summary,
     rejects: Rejects,
-    spools: ExitStack,
+    spool: IO[bytes],
     as_of: float | None,
     progress: Progress,
 ) -> RecordRows | ColumnRows:
@@ -93,7 +94,7 @@ def _read(
     with stage(file, progress) as staged:
         check_columns(staged, rejects)
         if file.form.name in FIELDS:
-            table = RecordRows(cast(Entity, file.form.name), spools.enter_context(TemporaryFile()))
+            table = RecordRows(file.form.name, spool)
             read_records(staged, table, rejects, progress)
         else:
             table = read_columns(staged, rejects)

@@ -1,7 +1,7 @@
 """The rows of `users`, `blogs` and `posts`, put through the same checks as the bodies of requests."""
 
 import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -19,7 +19,7 @@ from blogroll.storage.files.tables import FLAG_COLUMNS, LIST_COLUMNS, Progress
 from blogroll.storage.pictures import check_picture, digest_of
 
 _ROWS_AT_ONCE = 2_000
-_PARSERS = {
+_PARSERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(LIST_COLUMNS, parse_tokens),
     **dict.fromkeys(FLAG_COLUMNS, parse_flag),
     "vector": lambda cell: parse_list(cell) or None,

@@ -77,6 +77,11 @@ def literal(text: str | Path) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
+def path_literal(path: Path) -> str:
+    """DuckDB takes the name of a file to read for a pattern."""
+    return literal(glob.escape(str(path.absolute())))
+
+
 def _positions(file: TableFile, headings: Sequence[str]) -> dict[str, int]:
     """Return where each known column stands among the headings."""
     names = [column_name(heading) for heading in headings]
@@ -90,7 +95,7 @@ def _positions(file: TableFile, headings: Sequence[str]) -> dict[str, int]:
 
 
 def _stage_parquet(duck: DuckDBPyConnection, file: TableFile, progress: Progress) -> list[str]:
-    source = f"read_parquet({literal(glob.escape(str(file.path)))}, hive_partitioning = false)"
+    source = f"read_parquet({path_literal(file.path)}, hive_partitioning = false)"
     described = duck.execute(f"DESCRIBE FROM {source}").fetchall()
     headings = [heading for heading, *_ in described]
     cells, flaws = [], []
@@ -115,9 +120,8 @@ def _stage_parquet(duck: DuckDBPyConnection, file: TableFile, progress: Progress
             cell = f"CAST({cell} AS VARCHAR)"
         cells.append(f'{cell} AS "{name}"')
     flaw = f"CASE {' '.join(flaws)} END" if flaws else "NULL::VARCHAR"
-    duck.execute(
-        f"CREATE VIEW raw AS SELECT file_row_number + 1 AS row, {flaw} AS flaw, {', '.join(cells)} FROM {source}"
-    )
+    cells += ["file_row_number + 1 AS row", f"{flaw} AS flaw"]
+    duck.execute(f"CREATE VIEW raw AS SELECT {', '.join(cells)} FROM {source}")
     return headings
 
 
@@ -136,11 +140,20 @@ def _stage_json(duck: DuckDBPyConnection, file: TableFile, progress: Progress) -
     keys = duck.execute("SELECT DISTINCT unnest(json_keys(line)) FROM lines ORDER BY 1").fetchall()
     headings = [key for (key,) in keys] or list(file.form.required)
     positions = _positions(file, headings)
-    paths = ", ".join(literal(f"/{headings[position]}") for position in positions.values())
+    pointers = {name: literal(f"/{headings[position]}") for name, position in positions.items()}
+    paths = ", ".join(pointers.values())
     cells = ", ".join(f'cells[{number}] AS "{name}"' for number, name in enumerate(positions, 1))
+    # Only what starts like an array or an object needs a second look.
+    nested = " ".join(
+        f"""WHEN CASE WHEN "{name}"[1] IN ('[', '{{') THEN json_type(line, {pointer}) <> 'VARCHAR' END
+        THEN 'column {name} must hold one value'"""
+        for name, pointer in pointers.items()
+        if name not in LIST_COLUMNS
+    )
     duck.execute(f"""
         CREATE VIEW raw AS
-        SELECT row, CASE WHEN line IS NULL THEN 'not a JSON object on one line' END AS flaw, {cells}, given
+        SELECT row, {cells}, given,
+            CASE WHEN line IS NULL THEN 'not a JSON object on one line' {nested} END AS flaw
         FROM (SELECT *, json_extract_string(line, [{paths}]) AS cells, json_keys(line) AS given FROM lines)
     """)
     return headings
@@ -153,6 +166,7 @@ def _stage_delimited(duck: DuckDBPyConnection, file: TableFile, progress: Progre
     duck.execute(f"CREATE TABLE raw (row BIGINT, flaw VARCHAR, {names})")
     cells = ", ".join(f"""nullif(nullif(trim("{name}"), ''), '{delimited.NULL}')""" for name in positions)
     filled = " OR ".join(f"""trim("{name}") <> ''""" for name in positions)
+    flaw = f"CASE WHEN width <> {width} THEN 'has ' || width || ' cells, but the header has {width}' END"
     rows, first = delimited.read_rows(file, layout), layout.lines_above + 2
     while part := list(islice(rows, _ROWS_AT_ONCE)):
         widths = np.fromiter(map(len, part), int)
@@ -165,9 +179,7 @@ def _stage_delimited(duck: DuckDBPyConnection, file: TableFile, progress: Progre
         duck.register("part", columns | {"row": first + np.arange(len(part)), "width": widths})
         duck.execute(f"""
             INSERT INTO raw
-            SELECT row, CASE WHEN width <> {width} THEN 'has ' || width || ' cells, but the header has {width}' END,
-                {cells}
-            FROM part WHERE {filled} OR width <> {width}
+            SELECT row, {flaw}, {cells} FROM part WHERE {filled} OR width <> {width}
         """)
         first += len(part)
         progress(f"Reading {file.path.name}", first, None)

@@ -57,6 +57,8 @@ FORMS = {
     )
 }
 
+SITE_TABLES = tuple(FORMS)[: tuple(FORMS).index("undone")]  # those that a site makes itself
+
 REFERENCES: dict[str, Entity] = {"user": "users", "blog": "blogs", "post": "posts"}
 ID_COLUMNS = frozenset({"id", "owner", "recommendation", "variant", "entity", "digest", *REFERENCES})
 TIME_COLUMNS = frozenset({"time", "as_of"})

@@ -4,14 +4,17 @@ from dataclasses import dataclass
 
 from blogroll.storage.files.staging import Staged
 
-_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %H:%M:%S.%f", " %I:%M %p", " %I:%M:%S %p")
 _DAY_FIRST = ("%d/%m/%y", "%d/%m/%Y", "%d-%m-%Y")
 _MONTH_FIRST = ("%m/%d/%y", "%m/%d/%Y", "%m-%d-%Y")
 _UNMISTAKABLE = (
-    *("%d.%m.%y", "%d.%m.%Y", "%Y.%m.%d", "%Y/%m/%d", "%d-%b-%y", "%d-%b-%Y"),
+    *("%d.%m.%y", "%d.%m.%Y", "%Y-%m-%d", "%Y.%m.%d", "%Y/%m/%d", "%d-%b-%y", "%d-%b-%Y"),
     *("%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y", "%a %d %b %Y", "%A %B %d %Y", "%Y%m%dT%H%M%SZ"),
 )
-_ISO = r"^\d{4}-\d\d?-\d"
+# One call each: in a list of formats, DuckDB lets a row's offset carry over to the next rows.
+_WITH_OFFSETS = ("%a, %d %b %Y %H:%M:%S %z", "%Y-%m-%d %H:%M:%S %z")
+# With no name of a zone, since BST and its like stand for several.
+_ISO = r"^\d{4}-[-\d]{3,5}([T ][\d:.]+(Z|[-+][\d:]+)?)?$"
 _COMPACT_DATES = (1990_01_01, 2099_12_31)
 _SPREADSHEET_DAYS = (36_526, 54_789)  # the years 2000 to 2049
 
@@ -46,17 +49,19 @@ def read_times(staged: Staged, name: str) -> TimeColumn:
     ambiguous = f"{day_first} <> {month_first}"
     numeric = number
     # As Unix seconds, such numbers would all fall within a few days of 1970.
-    if least is not None and _COMPACT_DATES[0] <= least <= most <= _COMPACT_DATES[1]:
+    from_sheet = least is not None and staged.file.format in ("csv", "tsv")
+    if from_sheet and _COMPACT_DATES[0] <= least <= most <= _COMPACT_DATES[1]:
         numeric = f"epoch(try_strptime({cell}, '%Y%m%d'))"
-    elif least is not None and _SPREADSHEET_DAYS[0] <= least <= most <= _SPREADSHEET_DAYS[1]:
+    elif from_sheet and _SPREADSHEET_DAYS[0] <= least <= most <= _SPREADSHEET_DAYS[1]:
         numeric, ambiguous = "NULL", f"({ambiguous} OR {number} IS NOT NULL)"
+    zoned = ", ".join(f"epoch(try_strptime({cell}, '{format}'))" for format in _WITH_OFFSETS)
     seconds = f"""CASE WHEN {cell} IS NULL THEN NULL
-        WHEN {is_iso} THEN coalesce(epoch(TRY_CAST({cell} AS TIMESTAMPTZ)), {_parsed(cell, ("%Y-%m-%d",))})
+        WHEN {is_iso} THEN epoch(TRY_CAST({cell} AS TIMESTAMPTZ))
         WHEN {number} IS NOT NULL THEN {numeric}
-        ELSE coalesce({slashed}, {_parsed(cell, _UNMISTAKABLE)}) END"""
+        ELSE coalesce({slashed}, {_parsed(cell, _UNMISTAKABLE)}, {zoned}) END"""
     return TimeColumn(seconds, ambiguous)
 
 
 def _parsed(cell: str, dates: tuple[str, ...]) -> str:
     formats = [date + clock for date in dates for clock in _CLOCKS]
-    return f"epoch(try_strptime(replace({cell}, ',', ''), {formats}))"
+    return f"epoch(try_strptime(regexp_replace({cell}, ',| (UTC|GMT)$', '', 'g'), {formats}))"
