@@ -8,7 +8,7 @@ from blogroll.settings import Settings
 from blogroll.storage.database import Database
 from tests.postgres import Postgres, find_programs
 
-ON_BOTH_DATABASES = ("storage",)
+ON_BOTH_DATABASES = ("storage", "api")
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
