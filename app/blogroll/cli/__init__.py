@@ -5,6 +5,7 @@ import sys
 import typer
 
 from blogroll.cli.demo import demo
+from blogroll.cli.evaluate import evaluate
 from blogroll.cli.export import export
 from blogroll.cli.failures import explain
 from blogroll.cli.import_ import import_
@@ -24,6 +25,7 @@ def build_app() -> typer.Typer:
     app.command()(train)
     app.command()(serve)
     app.command()(recommend)
+    app.command()(evaluate)
     app.add_typer(model_commands(), name="models")
     app.command()(migrate)
     return app

@@ -1,0 +1,1 @@
+"""The blog methods of Shin et al. (2015), and their experiments."""

@@ -1,0 +1,106 @@
+"""Marking a method's answers against the hidden follows, over all eligible blogs and not a sample of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from blogroll.arrays import NO_KEY, Floats, Keys, Mask
+from blogroll.evaluation.blogs.methods import Scorer
+from blogroll.evaluation.estimates import Estimate, Values
+from blogroll.evaluation.results import Accuracy
+from blogroll.training.blogs.questions import Question
+
+JUDGED, LONGEST = 10, 20
+GROUPS = ("low", "medium", "high")
+GROUP_LIMITS = (40, 100)  # the most follows, or followers, of the low and the medium group
+_SCORES_AT_ONCE = 2**23
+
+
+@dataclass(frozen=True)
+class Marks:
+    """One row a question. Answers are kept apart by the group of their blog."""
+
+    users: Keys
+    user_groups: Keys
+    wanted: Keys  # (questions, groups)
+    hits: Mask  # (questions, groups, LONGEST)
+    beaten: NDArray[
+        np.float64
+    ]  # (questions, groups) for each answer, the share of wrong blogs below it; summed
+    listed: Keys  # (questions, JUDGED), padded with NO_KEY
+
+    @classmethod
+    def of(cls, score: Scorer, questions: Sequence[Question], A: csr_array, seed: int) -> "Marks":
+        """A: the follows that the method saw, which decide the groups."""
+        users = np.array([question.asker.user for question in questions], np.int32)
+        user_groups, blog_groups = (
+            np.searchsorted(GROUP_LIMITS, A.sum(axis=axis)).astype(np.int32) for axis in (1, 0)
+        )
+        shape = len(questions), len(GROUPS)
+        marks = cls(
+            users,
+            user_groups[users],
+            np.zeros(shape, np.int32),
+            np.zeros((*shape, LONGEST), bool),
+            np.zeros(shape),
+            np.full((len(questions), JUDGED), NO_KEY, np.int32),
+        )
+        rng, size = np.random.default_rng(seed), max(16, _SCORES_AT_ONCE // A.shape[1])
+        for start in range(0, len(questions), size):
+            for row, scores in enumerate(score(questions[start : start + size]), start):
+                answers = questions[row].answers
+                best, beaten = _judge(scores, questions[row], rng)
+                places = np.flatnonzero(np.isin(best, answers))
+                marks.hits[row, blog_groups[best[places]], places] = True
+                marks.wanted[row] = np.bincount(blog_groups[answers], minlength=len(GROUPS))
+                marks.beaten[row] = np.bincount(blog_groups[answers], beaten, len(GROUPS))
+                marks.listed[row, : len(best)] = best[:JUDGED]
+        return marks
+
+    @classmethod
+    def join(cls, folds: Sequence["Marks"]) -> "Marks":
+        return cls(*(np.concatenate([getattr(fold, field.name) for fold in folds]) for field in fields(cls)))
+
+    def recalls(self) -> Values:
+        return self.hits[:, :, :JUDGED].sum(axis=(1, 2)) / self.wanted.sum(axis=1)
+
+    def accuracy(self, users: str | None = None, blogs: str | None = None) -> Accuracy | None:
+        """Judge the same lists on one group's users, or on the answers in one group of blogs."""
+        groups = np.array([blogs in (None, group) for group in GROUPS])
+        asked = np.array([users in (None, group) for group in GROUPS])[self.user_groups]
+        asked &= self.wanted[:, groups].any(axis=1)
+        if not asked.any():
+            return None
+        wanted, hits, beaten = (
+            part[asked][:, groups].sum(axis=1) for part in (self.wanted, self.hits, self.beaten)
+        )
+        found, askers = hits.cumsum(axis=1), self.users[asked]
+        gains = 1 / np.log2(2 + np.arange(JUDGED))
+        return Accuracy(
+            questions=len(askers),
+            precision=Estimate.of(found[:, JUDGED - 1] / JUDGED, askers),
+            recall=Estimate.of(found[:, JUDGED - 1] / wanted, askers),
+            ndcg=Estimate.of(hits[:, :JUDGED] @ gains / gains.cumsum()[wanted.clip(max=JUDGED) - 1], askers),
+            auc=Estimate.of(beaten / wanted, askers),
+            recalls=(found / wanted[:, None]).mean(axis=0).tolist(),
+        )
+
+
+def _judge(scores: Floats, question: Question, rng: np.random.Generator) -> tuple[Keys, Values]:
+    """Return the best blogs, ties in random order, and each answer's share of wrong blogs below it."""
+    allowed = question.eligible.pool.mask.copy()
+    allowed[question.eligible.excluded] = False
+    ordered, right = np.sort(scores[allowed]), scores[question.answers]
+    best = rng.permutation(np.flatnonzero(allowed & (scores >= ordered[-LONGEST:][0]) & (scores > -np.inf)))
+    best = best[np.argsort(-scores[best], kind="stable")[:LONGEST]]
+
+    def below(others: Floats) -> Values:
+        return (others.searchsorted(right, "left") + others.searchsorted(right, "right")) / 2
+
+    wrong = len(ordered) - len(right)
+    return best.astype(np.int32), (below(ordered) - below(np.sort(right))) / wrong if wrong else np.ones(
+        len(right)
+    )

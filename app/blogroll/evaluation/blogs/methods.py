@@ -1,0 +1,145 @@
+"""Every method of suggesting blogs that can be compared."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+
+from blogroll.arrays import NO_KEY, Floats, no_keys
+from blogroll.evaluation.blogs import published
+from blogroll.evaluation.blogs.baseline import Lists
+from blogroll.evaluation.blogs.problem import BlogProblem
+from blogroll.evaluation.blogs.published import HIGH_RANK, LOW_RANK, Matrices, Scores
+from blogroll.evaluation.method import Method
+from blogroll.ranking.blogs.ranker import BlogRanker
+from blogroll.training.blogs import train_blogs
+from blogroll.training.blogs.questions import Question, admit_new_blogs
+
+# Gives a row of scores over all blogs for each question; −∞ for a blog that the method would never list.
+Scorer = Callable[[Sequence[Question]], Floats]
+BlogMethod = Method[BlogProblem, Scorer]
+
+SERVED_LENGTH = 100
+_USUAL_QUESTIONS = 3_000
+
+
+def _by_user(fit: Callable[[Matrices], Scores]) -> Callable[[BlogProblem], Scorer]:
+    def fit_scorer(problem: BlogProblem) -> Scorer:
+        scores = fit(problem.matrices)
+        return lambda questions: scores(np.array([question.asker.user for question in questions], np.int32))
+
+    return fit_scorer
+
+
+def _served(problem: BlogProblem) -> Scorer:
+    """Train as `blogroll train` does. As in the service, popular blogs come after the ranker's list."""
+    split, site = problem.split, problem.split.visible
+    model, _ = train_blogs(site.snapshot, site.catalogue, site.encoder, problem.seed, lambda step: None)
+    assert model, "a site with questions has blogs"
+    ranker = BlogRanker(model, site.encoder)
+    admit_new_blogs(ranker, split)
+    popularity = _by_user(published.popularity)(problem)
+
+    def score(questions: Sequence[Question]) -> Floats:
+        scores = popularity(questions)
+        for row, question in zip(scores, questions, strict=True):
+            pool = question.eligible.pool.keys
+            if split.new_blogs[pool[0]]:
+                keys = ranker.rank_among(question.asker, question.eligible.keep(pool)).keys
+            else:
+                keys = ranker.rank(question.asker, question.eligible, SERVED_LENGTH).keys
+            row[keys] = row.max() + np.arange(len(keys), 0, -1)
+        return scores
+
+    return score
+
+
+def present_lists(lists: Lists) -> BlogMethod:
+    def score(blogs: int, questions: Sequence[Question]) -> Floats:
+        scores = np.full((len(questions), blogs), -np.inf, np.float32)
+        for row, question in zip(scores, questions, strict=True):
+            keys = lists.get(question.asker.user, no_keys())
+            row[keys[keys != NO_KEY]] = -np.flatnonzero(keys != NO_KEY)
+        return scores
+
+    idea = "The lists in the file that you gave."
+    return Method(
+        "baseline", "Your lists", idea, lambda problem: partial(score, problem.split.visible.shape[1])
+    )
+
+
+def _lacks_features(problem: BlogProblem) -> str | None:
+    for side, features in (("users", problem.matrices.X), ("blogs", problem.matrices.Y)):
+        if not features.shape[1]:
+            return f"it needs features of {side} (a profile, posts, likes or reblogs), and there are none"
+    return None
+
+
+def _width(problem: BlogProblem) -> float:
+    return problem.matrices.X.size + problem.matrices.Y.size + 2 * problem.matrices.A.nnz
+
+
+METHODS: list[BlogMethod] = [
+    Method(
+        "served",
+        "Blogroll",
+        "What this service suggests: BIMC, walks along follows, and content, under a learned ranker.",
+        _served,
+    ),
+    Method(
+        "global", "Global", "The most followed blogs, the same for everyone.", _by_user(published.popularity)
+    ),
+    Method(
+        "svd",
+        "SVD",
+        f"Sums up who follows whom in the {LOW_RANK} strongest patterns of taste.",
+        _by_user(published.svd),
+    ),
+    Method(
+        "mc",
+        "MC",
+        f"Matrix completion: learns {LOW_RANK} numbers for each user and blog from follows alone.",
+        _by_user(published.mc),
+    ),
+    Method(
+        "mc-100",
+        f"MC, rank {HIGH_RANK}",
+        "MC with as many numbers as IMC gets, to tell the gain of features from that of size.",
+        _by_user(partial(published.mc, rank=HIGH_RANK)),
+    ),
+    Method(
+        "katz",
+        "Katz",
+        "Counts short paths from the user to the blog, along follows and between similar accounts.",
+        _by_user(published.katz),
+        work=lambda problem: 3 * _USUAL_QUESTIONS * _width(problem),
+    ),
+    Method(
+        "cmc",
+        "CMC",
+        "Collective matrix completion: the same numbers must explain an account's follows and features.",
+        _by_user(published.cmc),
+        work=lambda problem: 2 * published.SWEEPS * HIGH_RANK * _width(problem),
+    ),
+    Method(
+        "imc",
+        "IMC",
+        "Inductive matrix completion: learns which user features go with which blog features.",
+        _by_user(published.imc),
+        _lacks_features,
+    ),
+    Method(
+        "bimc",
+        "BIMC",
+        "Boosted IMC: MC first, then IMC on what MC got wrong.",
+        _by_user(published.bimc),
+        _lacks_features,
+    ),
+    Method(
+        "bimc-converse",
+        "BIMC, converse",
+        "IMC first, then MC on what IMC got wrong.",
+        _by_user(published.converse_bimc),
+        _lacks_features,
+    ),
+]

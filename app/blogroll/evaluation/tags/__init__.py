@@ -1,0 +1,1 @@
+"""The tag methods of Rendle and Schmidt-Thieme (2010), and their experiments."""
