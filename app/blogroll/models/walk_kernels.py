@@ -7,7 +7,7 @@ matrix and threads share no state.
 import numpy as np
 from numba import njit
 
-from blogroll.models.arrays import Floats, Keys, Offsets
+from blogroll.models.arrays import Floats, Keys, Mask, Offsets
 
 _EMPTY = -1
 _LEAST_PER_ROW = 8
@@ -117,12 +117,27 @@ def dot(
 
 
 @njit(cache=True, nogil=True)
-def largest(keys: Keys, values: Floats, count: int) -> tuple[Keys, Floats]:
+def _holds(ordered: Keys, key: int) -> bool:
+    low, high = 0, len(ordered)
+    while low < high:
+        middle = (low + high) // 2
+        low, high = (middle + 1, high) if ordered[middle] < key else (low, middle)
+    return low < len(ordered) and ordered[low] == key
+
+
+@njit(cache=True, nogil=True)
+def largest(
+    keys: Keys, values: Floats, count: int, mask: Mask | None, excluded: Keys | None
+) -> tuple[Keys, Floats]:
     """Return the `count` largest positive values, descending; of equal values, the first seen."""
     best_keys, best = np.empty(count + 1, np.int32), np.zeros(count + 1, np.float32)
     found, floor = 0, np.float32(0)
     for i in range(len(keys)):
         if values[i] > floor:
+            if mask is not None and not mask[keys[i]]:
+                continue
+            if excluded is not None and _holds(excluded, keys[i]):
+                continue
             place = found
             while place > 0 and best[place - 1] < values[i]:
                 best_keys[place], best[place] = best_keys[place - 1], best[place - 1]
@@ -243,7 +258,7 @@ def neighbours(
         sampled = (indptr[row + 1] - indptr[row]) / max(len(indices[steps]), 1)
         for j in range(len(reached)):
             sums[j] *= sampled * scales[reached[j]] * (reached[j] != row)
-        best_keys, best = largest(reached, sums, keys.shape[1])
+        best_keys, best = largest(reached, sums, keys.shape[1], None, None)
         for j in range(len(best)):
             keys[i, j], values[i, j] = best_keys[j], best[j]
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from blogroll.models import walk_kernels as kernels
-from blogroll.models.arrays import Floats, Keys, Offsets
+from blogroll.models.arrays import Floats, Keys, Mask, Offsets
 from blogroll.models.products import parts_dot
 from blogroll.models.threads import map_blocks, row_blocks
 
@@ -29,9 +29,13 @@ class Votes(NamedTuple):
         """Return the value at each of the distinct `keys`."""
         return kernels.look_up(self.keys, self.values, keys)
 
-    def top(self, count: int) -> "Votes":
-        """Return at most `count` positive entries, largest first."""
-        return Votes(*kernels.largest(self.keys, self.values, count))
+    def top(self, count: int, mask: Mask | None = None, excluded: Keys | None = None) -> "Votes":
+        """Return at most `count` positive entries, largest first: in `mask`, and not in sorted `excluded`."""
+        return Votes(*kernels.largest(self.keys, self.values, count, mask, excluded))
+
+    def peak(self) -> float:
+        """Return the largest value, or something tiny that is safe to divide by."""
+        return float(np.maximum.reduce(self.values, initial=1e-9))
 
     def times(self, factors: Floats | float) -> "Votes":
         return Votes(self.keys, np.multiply(self.values, factors, dtype=np.float32))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from blogroll.arrays import Keys, Mask
+from blogroll.models.walks import Votes
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,11 @@ class Eligible:
 
     def keep(self, keys: Keys) -> Keys:
         return keys[self.allows(keys)]
+
+    def best(self, votes: Votes, count: int) -> Keys:
+        return votes.top(count, self.pool.mask, self.excluded).keys
+
+    def mask(self) -> Mask:
+        mask = self.pool.mask.copy()
+        mask[self.excluded] = False
+        return mask

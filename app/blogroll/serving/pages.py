@@ -9,7 +9,7 @@ import numpy as np
 
 from blogroll.arrays import NO_KEY, Keys
 from blogroll.ranking.blogs.question import Basis, Reason
-from blogroll.ranking.blogs.ranker import Ranking
+from blogroll.ranking.blogs.ranking import Ranking
 from blogroll.ranking.eligible import Eligible
 from blogroll.ranking.pools import Pools
 

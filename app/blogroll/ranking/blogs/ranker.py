@@ -1,0 +1,189 @@
+"""The blog ranker that training and serving share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from blogroll.arrays import Floats, Keys, Mask, no_keys
+from blogroll.features.space import Encoder
+from blogroll.ranking.blogs.arrivals import describe_arrivals
+from blogroll.ranking.blogs.candidates import Finder
+from blogroll.ranking.blogs.evidence import Evidence
+from blogroll.ranking.blogs.model import BlogModel
+from blogroll.ranking.blogs.question import Asker
+from blogroll.ranking.blogs.ranking import Ranking
+from blogroll.ranking.blogs.reasons import Explainer, basis_of
+from blogroll.ranking.blogs.scoring import BLEND, COLUMNS, Scorer
+from blogroll.ranking.blogs.signals import measure
+from blogroll.ranking.blogs.table import BlogTable, Shelves
+from blogroll.ranking.blogs.taste import Taste
+from blogroll.ranking.eligible import Eligible
+from blogroll.storage.entities import Content
+
+Case = Literal["known", "starting", "new user", "new blog"]
+
+STARTING_FOLLOWS = 10
+TWIN_BITS = 8  # fingerprints this close have a cosine of about 0.92
+RELEVANCE = 0.8  # a newcomer's fit to the asker, as a share of that of the ten best blogs
+
+_LIKENESS = {"neighbours": 1.0, "terms_nearest": 3.0, "embedding_nearest": 1.0}
+_BY_CONTENT, _BY_AUDIENCE = Scorer.fixed(_LIKENESS), Scorer.fixed(_LIKENESS | {"factors_nearest": 2.0})
+_FITS = [COLUMNS[name] for name in ("direction", "terms_mean", "profile_terms", "wishes")]
+
+
+@dataclass(frozen=True, slots=True)
+class Examination:
+    """One asker's candidates, and the row of signals for each."""
+
+    taste: Taste
+    case: Case
+    blogs: BlogTable
+    rows: Floats
+
+
+class BlogRanker:
+    """One a worker. Ranking is thread-safe, but `admit` must run alone."""
+
+    def __init__(self, model: BlogModel, encoder: Encoder) -> None:
+        self.popular = model.popular
+        self._model, self._encoder = model, encoder
+        self._shelves = Shelves(model.blogs)
+        self._finder = Finder(model, self._shelves)
+
+    def admit(self, keys: Keys, contents: Sequence[Content], admirers: csr_array | None = None) -> None:
+        """Take in blogs that are new or changed since training. admirers: their likes and reblogs by user."""
+        if len(keys):
+            features, vocabulary = self._encoder.encode(contents, "blog"), self._encoder.space.vocabulary
+            blogs = describe_arrivals(keys, features, admirers, self._model, vocabulary)
+            self._shelves.add(blogs)
+            self._finder.add(blogs.take(np.flatnonzero(self._unfollowed(keys)).astype(np.int32)))
+
+    def examine(self, asker: Asker, choice: Eligible | Keys, count: int = 10) -> Examination:
+        """Measure the given blogs, or find and measure the candidates for a list of `count`."""
+        return self._examine(self._taste(asker), choice, count)
+
+    def rank(self, asker: Asker, eligible: Eligible, count: int) -> Ranking:
+        """Return at most `count` eligible blogs, with near-copies of better ones last."""
+        taste = self._taste(asker)
+        if basis_of(taste) == "popular":
+            return self._by_popularity(eligible.keep(self.popular[: count + len(eligible.excluded)])[:count])
+        examined = self._examine(taste, eligible, count)
+        scorer = self._scorer(examined.case)
+        scores = scorer.score(examined.rows)
+        order = _without_twins(np.argsort(-scores, kind="stable"), examined.blogs, count)
+        newcomers = self._newcomers(examined, order)
+        return replace(self._ranking(examined, scorer, order, scores[order]), newcomers=newcomers)
+
+    def rank_among(self, asker: Asker, keys: Keys) -> Ranking:
+        """Return all of `keys`. Those without followers keep their places, in the new-blog ranker's order."""
+        taste = self._taste(asker)
+        if basis_of(taste) == "popular":
+            return self._by_popularity(keys)
+        examined = self._examine(taste, keys, len(keys))
+        unfollowed = self._unfollowed(examined.blogs.keys)
+        scorer = self._newcomer_scorer(taste) if unfollowed.all() else self._scorer(examined.case)
+        scores = scorer.score(examined.rows)
+        order = np.argsort(-scores, kind="stable")
+        scores = scores[order]
+        if not unfollowed.all():
+            order[unfollowed[order]] = self._order_newcomers(examined, unfollowed)
+        ranking = self._ranking(examined, scorer, order, scores)
+        if len(order) == len(keys):
+            return ranking
+        unknown = np.setdiff1d(keys, ranking.keys)
+        scores = np.append(ranking.scores, np.zeros(len(unknown), np.float32))
+        return replace(ranking, keys=np.append(ranking.keys, unknown), scores=scores)
+
+    def similar(self, blog: int, eligible: Eligible, count: int) -> Ranking:
+        """Return the blogs most like one in audience and content; none, if nothing is known of it."""
+        key = np.array([blog], np.int32)
+        taste, followed = self._taste(Asker(follows=key)), not self._unfollowed(key)[0]
+        if not (followed or len(taste.followed.terms.indices) or taste.followed.embedding.any()):
+            return self._by_popularity(no_keys())
+        examined = self._examine(taste, eligible, count)
+        scorer = _BY_AUDIENCE if followed else _BY_CONTENT
+        scores = scorer.score(examined.rows)
+        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
+        order = _without_twins(order, examined.blogs, count)
+        ranking = self._ranking(examined, scorer, order, scores[order])
+        return ranking if followed else replace(ranking, basis="profile")
+
+    def audience(self, blog: int, count: int) -> tuple[Keys, Floats]:
+        """Return the trained users with the highest BIMC scores for a blog, and those scores."""
+        found, users = self._shelves.gather(np.array([blog], np.int32)), self._model.users
+        if not len(found) or not len(users.U):
+            return no_keys(), np.empty(0, np.float32)
+        pull = self._model.W @ found.YH[0]
+        scores = users.U @ found.V[0] + users.embedding @ pull[:-1] + pull[-1]
+        best = np.argpartition(-scores, min(count, len(scores)) - 1)[:count]
+        best = best[np.argsort(-scores[best], kind="stable")]
+        return best.astype(np.int32), scores[best].clip(0, 1)
+
+    def _taste(self, asker: Asker) -> Taste:
+        return Taste.of(asker, self._model, self._shelves, self._encoder)
+
+    def _examine(self, taste: Taste, choice: Eligible | Keys, count: int) -> Examination:
+        evidence, found = Evidence.of(taste, self._model), self._finder.search(taste)
+        if isinstance(choice, Eligible):
+            choice = self._finder.find(taste, evidence, found, choice, count)
+        blogs = self._shelves.gather(choice)
+        rows = measure(taste, evidence, max(found.peak(), 1e-4), blogs, self._model)
+        return Examination(taste, self._case(taste.asker), blogs, rows)
+
+    def _case(self, asker: Asker) -> Case:
+        if len(asker.followers) or len(asker.follows) > STARTING_FOLLOWS:
+            return "known"
+        if not len(asker.follows):
+            return "new user"
+        return "known" if len(self._model.graph.follows.row(asker.user).keys) else "starting"
+
+    def _scorer(self, case: Case) -> Scorer:
+        return self._model.scorers.get(case, BLEND)
+
+    def _newcomer_scorer(self, taste: Taste) -> Scorer:
+        """The new-blog ranker learns from users who have follows."""
+        return self._scorer("new blog") if len(taste.followed) else BLEND
+
+    def _unfollowed(self, keys: Keys) -> Mask:
+        return self._model.graph.followers.lengths(keys) == 0
+
+    def _order_newcomers(self, examined: Examination, new: Mask) -> Keys:
+        scores = self._newcomer_scorer(examined.taste).score(examined.rows[new])
+        return np.flatnonzero(new)[np.argsort(-scores, kind="stable")]
+
+    def _newcomers(self, examined: Examination, order: Keys) -> Keys:
+        """Return the blogs that have just begun and that fit the asker about as well as the best ones do."""
+        blogs, young = examined.blogs, self._model.young
+        new = blogs.keys >= len(self._model.blogs.table)
+        if len(young):
+            new |= young.take(young.searchsorted(blogs.keys), mode="clip") == blogs.keys
+        if not new.any():
+            return no_keys()
+        fits = examined.rows[:, _FITS]
+        bar = RELEVANCE * fits[order[:10]].mean(axis=0)
+        described = (np.diff(blogs.terms.indptr) > 0) | blogs.embedding.any(axis=1)
+        return blogs.keys[self._order_newcomers(examined, new & described & (fits > bar.clip(0)).any(axis=1))]
+
+    def _by_popularity(self, keys: Keys) -> Ranking:
+        return Ranking.by_popularity(keys, self._model.graph.followers.lengths(keys))
+
+    def _ranking(self, examined: Examination, scorer: Scorer, order: Keys, scores: Floats) -> Ranking:
+        taste, vocabulary = examined.taste, self._encoder.space.vocabulary
+        explainer = Explainer(taste, examined.blogs, examined.rows, scorer, vocabulary)
+        squashed = np.minimum.accumulate(0.5 + 0.5 * np.tanh(scores / 10))
+        return Ranking(examined.blogs.keys[order], squashed, basis_of(taste), explainer)
+
+
+def _without_twins(order: Keys, blogs: BlogTable, count: int) -> Keys:
+    """Return the first `count` of `order`, once each near-copy of a better blog has moved to the end."""
+    prints = blogs.fingerprint[order]
+    worded = np.flatnonzero(prints)
+    if len(worded) > 1:
+        close = np.bitwise_count(prints[worded, None] ^ prints[worded]) <= TWIN_BITS
+        twin = np.zeros(len(order), bool)
+        twin[worded] = close.argmax(axis=1) < np.arange(len(worded))
+        order = order[np.argsort(twin, kind="stable")]
+    return order[:count]
