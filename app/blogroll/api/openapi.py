@@ -27,9 +27,12 @@ def describe(app: FastAPI) -> dict[str, Any]:
         components["securitySchemes"] = {"bearer": scheme}
         document["security"] = [{"bearer": []}]
         content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+        # The server itself answers what is not HTTP, or has a URL of over 64 KB.
+        unreadable = {"description": "The request cannot be read.", "content": {**content, "text/plain": {}}}
         for operations in document["paths"].values():
             for operation in operations.values():
                 operation["responses"].pop("422", None)
+                operation["responses"]["400"] = unreadable
                 operation["responses"]["4XX"] = {
                     "description": "The request is at fault.",
                     "content": content,
