@@ -7,13 +7,11 @@ import pytest
 
 from blogroll.evaluation.blogs import methods as blog_methods
 from blogroll.evaluation.blogs import splits
-from blogroll.evaluation.blogs.experiments import CASES
 from blogroll.evaluation.blogs.marks import Marks
-from blogroll.evaluation.blogs.problem import BlogProblem
+from blogroll.evaluation.blogs.problem import CASES, BlogProblem
 from blogroll.evaluation.tags import methods as tag_methods
 from blogroll.evaluation.tags.tensor import Tensor
 from blogroll.ranking.tags.question import Question
-from blogroll.training.blogs.questions import pose
 from blogroll.training.tags.corpus import Corpus
 from blogroll.training.tags.folds import folds_of
 
@@ -24,6 +22,11 @@ def folds(snapshot, encoder):
 
 
 @pytest.fixture(scope="module")
+def problem(folds):
+    return BlogProblem.of(folds[0], 100, 0)
+
+
+@pytest.fixture(scope="module")
 def tag_problem(snapshot, encoder):
     corpus = Corpus.of(snapshot, encoder)
     fold = next(folds_of(corpus, np.random.default_rng(0)))
@@ -31,16 +34,15 @@ def tag_problem(snapshot, encoder):
 
 
 @pytest.mark.parametrize("method", blog_methods.METHODS, ids=lambda method: method.name)
-def test_a_blog_method_scores_every_blog_for_every_case_and_beats_chance(method, folds):
-    problem, cases = BlogProblem.of(folds[0], 0), pose(folds[0], np.random.default_rng(0))
+def test_a_blog_method_scores_every_blog_for_every_case_and_beats_chance(method, problem):
     assert not method.lacks(problem)
     score = method.fit(problem)
-    for questions in (cases[case] for case in CASES):
+    for questions in (problem.cases[case] for case in CASES):
         scores = score(questions)
         assert scores.shape == (len(questions), problem.matrices.A.shape[1])
         assert np.isfinite(scores).all()
         assert np.allclose(score(questions[-1:]), scores[-1:], atol=1e-4 * abs(scores).max())
-    assert Marks.of(score, cases["known"], problem.matrices.A, 0).accuracy().auc.value > 0.55
+    assert Marks.of(score, problem.cases["known"], 0).accuracy().auc.value > 0.55
 
 
 @pytest.mark.parametrize("method", tag_methods.METHODS, ids=lambda method: method.name)
@@ -64,6 +66,12 @@ def test_folds_hide_different_follows_and_show_none_of_them(folds):
         hidden = fold.next_follows + fold.first_follows + fold.new_blog_follows
         assert hidden.nnz
         assert not hidden.multiply(fold.visible.follows()).nnz
+
+
+def test_ranks_are_tuned_only_on_what_the_split_shows(problem):
+    rehearsal, shown = problem.rehearsal.split, problem.matrices.A
+    assert rehearsal.next_follows.nnz
+    assert (shown - rehearsal.next_follows - rehearsal.visible.follows()).min() == 0
 
 
 def test_a_temporal_split_shows_nothing_from_the_future(snapshot, encoder):

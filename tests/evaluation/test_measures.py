@@ -6,6 +6,7 @@ from scipy import stats
 from scipy.sparse import csr_array
 from sklearn.metrics import ndcg_score, roc_auc_score
 
+from blogroll.evaluation.blogs.groups import Groups, limits_for
 from blogroll.evaluation.blogs.marks import Marks
 from blogroll.evaluation.estimates import Estimate, f1_terms
 from blogroll.evaluation.method import WORK_BUDGET, Method, runnable
@@ -15,13 +16,12 @@ from blogroll.ranking.eligible import Eligible, Pool
 from blogroll.training.blogs.questions import Question
 
 
-def mark(scores, answers, excluded=(), A=None):
+def mark(scores, answers, excluded=(), groups=None):
     pool = Pool.of(np.ones(len(scores), bool))
     question = Question(
         Asker(user=0), Eligible(pool, np.array(excluded, np.int32)), np.array(answers, np.int32)
     )
-    A = csr_array((1, len(scores))) if A is None else A
-    return Marks.of(lambda questions: np.array([scores], np.float32), [question], A, 0)
+    return Marks.of(lambda questions: np.array([scores], np.float32), [question], 0, groups)
 
 
 @settings(max_examples=40)
@@ -50,10 +50,15 @@ def test_ties_and_unlisted_blogs_earn_no_more_than_chance():
 def test_groups_split_at_forty_and_a_hundred():
     followers = np.r_[40, 41, 100, 101, np.zeros(30)]
     A = csr_array(np.arange(101)[:, None] < followers)
-    marks = mark(np.r_[9, 9, -9, -9, np.zeros(30)], range(4), A=A)
+    marks = mark(np.r_[9, 9, -9, -9, np.zeros(30)], range(4), groups=Groups.of(A, (40, 100), (40, 100)))
     assert [marks.accuracy(blogs=group).recall.value for group in ("low", "medium", "high")] == [1, 0.5, 0]
     assert marks.accuracy(users="low").recall.value == 0.5
     assert marks.accuracy(users="high") is None
+
+
+def test_a_small_site_is_grouped_by_thirds_of_its_follows():
+    assert limits_for(np.array([30, 60, 200])) == (40, 100)
+    assert limits_for(np.repeat([0, 1, 4, 12], [50, 13, 3, 1])) == (1, 4)
 
 
 def test_intervals_are_students_and_asking_twice_does_not_narrow_them():

@@ -42,6 +42,8 @@ class NoisePoint:
 @dataclass(frozen=True)
 class BlogResults:
     split: str
+    user_limits: tuple[int, int]  # the most follows of the low and of the medium group
+    blog_limits: tuple[int, int]  # the same for followers
     methods: dict[str, BlogResult]
     sources: dict[str, dict[str, BlogResult]]  # by feature source, then method
     noise: list[NoisePoint]

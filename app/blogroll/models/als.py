@@ -117,8 +117,9 @@ def _half_sweep(
         solve_rows(free.indptr[split:], free.indices, fixed.padded, short, confidence, SHORT_ROW, 1.0)
         return free.factors[rows].T @ free.factors[rows]
 
-    parts = map_blocks(solve, sparse_blocks(free.indptr))
-    gram = np.sum([np.zeros_like(gram), *parts], axis=0)
+    gram = np.zeros_like(gram)
+    for part in map_blocks(solve, sparse_blocks(free.indptr)):
+        gram += part
     # Equal lengths on both sides give the same product for less penalty, which sweeps are slow to find.
     return gram, ((gram.diagonal() + 1e-9) / (values / whitening**2 + 1e-9)) ** 0.25
 

@@ -2,14 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from blogroll.arrays import NO_KEY, Keys, Mask
 from blogroll.evaluation.blogs import splits
 from blogroll.evaluation.blogs.baseline import Lists
-from blogroll.evaluation.blogs.marks import GROUPS, Marks
+from blogroll.evaluation.blogs.groups import GROUPS, Groups, Limits, limits_for
+from blogroll.evaluation.blogs.marks import Marks
 from blogroll.evaluation.blogs.methods import BlogMethod, present_lists
 from blogroll.evaluation.blogs.noise import noisy_features
 from blogroll.evaluation.blogs.problem import BlogProblem
@@ -20,12 +21,10 @@ from blogroll.evaluation.results import BlogResult, BlogResults
 from blogroll.features.space import Encoder
 from blogroll.storage.snapshot import Snapshot
 from blogroll.storage.values import iso_time
-from blogroll.training.blogs.questions import Question, pose
 from blogroll.training.blogs.site import matrix_of
 from blogroll.training.blogs.split import Split
 from blogroll.training.report import Progress
 
-CASES = ("known", "new user", "new blog")
 INDUCTIVE = {"imc", "bimc"}  # the methods that are also tried on each source alone, and on noise
 
 
@@ -37,12 +36,11 @@ class _Record:
     seconds: list[float] = field(default_factory=list)
     folds: dict[str, list[Marks]] = field(default_factory=lambda: defaultdict(list))  # by case
 
-    def run(self, problem: BlogProblem, cases: dict[str, list[Question]]) -> None:
-        A = problem.matrices.A
+    def run(self, problem: BlogProblem, groups: Groups) -> None:
         score, seconds = self.method.timed_fit(problem)
         self.seconds.append(seconds)
-        for case, questions in cases.items():
-            self.folds[case].append(Marks.of(score, questions, A, problem.seed))
+        for case, questions in problem.cases.items():
+            self.folds[case].append(Marks.of(score, questions, problem.seed, groups))
 
     def result(self, served: "_Record | None", followers: Keys) -> BlogResult:
         marks = {case: Marks.join(folds) for case, folds in self.folds.items()}
@@ -92,25 +90,21 @@ def compare_blogs(
     description, chosen = _splits(snapshot, encoder, askable, plan)
     records: dict[str, _Record] = {}
     alone: dict[str, dict[str, _Record]] = defaultdict(dict)
+    limits: tuple[Limits, Limits] | None = None
     for fold, split in enumerate(chosen):
-        # Newcomers are asked with their likes and reblogs, which the published methods also get.
-        posed = pose(
-            replace(split, visible=split.before), np.random.default_rng([plan.seed, fold]), plan.questions
-        )
-        cases: dict[str, list[Question]] = {
-            case: asked for case, asked in posed.items() if asked and case in CASES
-        }
-        if "known" not in cases:
+        problem = BlogProblem.of(split, plan.questions, plan.seed + fold)
+        if "known" not in problem.cases:
             continue
-        problem = BlogProblem.of(split, plan.seed)
+        shown = problem.matrices.A
+        limits = limits or (limits_for(shown.sum(axis=1)), limits_for(shown.sum(axis=0)))
+        groups = Groups.of(shown, *limits)
         for method in runnable(methods, problem, plan, skipped):
             progress(f"Blogs, split {fold + 1}: {method.title}")
-            records.setdefault(method.name, _Record(method)).run(problem, cases)
-            if method.name in INDUCTIVE and len(problem.sources) > 1:
-                for source, pair in problem.sources.items():
-                    if not method.lacks(part := replace(problem, sources={source: pair})):
-                        alone[source].setdefault(method.name, _Record(method)).run(part, cases)
-    if not records:
+            records.setdefault(method.name, _Record(method)).run(problem, groups)
+            if method.name in INDUCTIVE and len(problem.users | problem.blogs) > 1:
+                for source in (source for source in problem.users if source in problem.blogs):
+                    alone[source].setdefault(method.name, _Record(method)).run(problem.only(source), groups)
+    if not records or not limits:
         skipped["Blog methods"] = "too few follows to hide any, or none of the methods could run"
         return None
 
@@ -124,7 +118,11 @@ def compare_blogs(
         progress("Blogs: noisy features")
         noise = noisy_features(A, plan.seed)
     return BlogResults(
-        description, results(records), {source: results(each) for source, each in alone.items()}, noise
+        description,
+        *limits,
+        results(records),
+        {source: results(each) for source, each in alone.items()},
+        noise,
     )
 
 

@@ -1,21 +1,21 @@
 """Marking a method's answers against the hidden follows, over all eligible blogs and not a sample of them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from blogroll.arrays import NO_KEY, Floats, Keys, Mask
-from blogroll.evaluation.blogs.methods import Scorer
+from blogroll.evaluation.blogs.groups import GROUPS, Groups
 from blogroll.evaluation.estimates import Estimate, Values
 from blogroll.evaluation.results import Accuracy
 from blogroll.training.blogs.questions import Question
 
+# Gives a row of scores over all blogs for each question; −∞ for a blog that the method would never list.
+Scorer = Callable[[Sequence[Question]], Floats]
+
 JUDGED, LONGEST = 10, 20
-GROUPS = ("low", "medium", "high")
-GROUP_LIMITS = (40, 100)  # the most follows, or followers, of the low and the medium group
 _SCORES_AT_ONCE = 2**23
 
 
@@ -33,22 +33,23 @@ class Marks:
     listed: Keys  # (questions, JUDGED), padded with NO_KEY
 
     @classmethod
-    def of(cls, score: Scorer, questions: Sequence[Question], A: csr_array, seed: int) -> "Marks":
-        """A: the follows that the method saw, which decide the groups."""
+    def of(
+        cls, score: Scorer, questions: Sequence[Question], seed: int, groups: Groups | None = None
+    ) -> "Marks":
+        """Without `groups`, all users and blogs are in the first."""
         users = np.array([question.asker.user for question in questions], np.int32)
-        user_groups, blog_groups = (
-            np.searchsorted(GROUP_LIMITS, A.sum(axis=axis)).astype(np.int32) for axis in (1, 0)
-        )
+        blogs = len(questions[0].eligible.pool.mask)
+        blog_groups = groups.blogs if groups else np.zeros(blogs, np.int32)
         shape = len(questions), len(GROUPS)
         marks = cls(
             users,
-            user_groups[users],
+            groups.users[users] if groups else np.zeros_like(users),
             np.zeros(shape, np.int32),
             np.zeros((*shape, LONGEST), bool),
             np.zeros(shape),
             np.full((len(questions), JUDGED), NO_KEY, np.int32),
         )
-        rng, size = np.random.default_rng(seed), max(16, _SCORES_AT_ONCE // A.shape[1])
+        rng, size = np.random.default_rng(seed), max(16, _SCORES_AT_ONCE // blogs)
         for start in range(0, len(questions), size):
             for row, scores in enumerate(score(questions[start : start + size]), start):
                 answers = questions[row].answers

@@ -8,6 +8,7 @@ import numpy as np
 from blogroll.arrays import NO_KEY, Floats, no_keys
 from blogroll.evaluation.blogs import published
 from blogroll.evaluation.blogs.baseline import Lists
+from blogroll.evaluation.blogs.marks import Marks, Scorer
 from blogroll.evaluation.blogs.problem import BlogProblem
 from blogroll.evaluation.blogs.published import HIGH_RANK, LOW_RANK, Matrices, Scores
 from blogroll.evaluation.method import Method
@@ -15,12 +16,10 @@ from blogroll.ranking.blogs.ranker import BlogRanker
 from blogroll.training.blogs import train_blogs
 from blogroll.training.blogs.questions import Question, admit_new_blogs
 
-# Gives a row of scores over all blogs for each question; −∞ for a blog that the method would never list.
-Scorer = Callable[[Sequence[Question]], Floats]
 BlogMethod = Method[BlogProblem, Scorer]
 
 SERVED_LENGTH = 100
-_USUAL_QUESTIONS = 3_000
+RANKS = (LOW_RANK, 30, HIGH_RANK)
 
 
 def _by_user(fit: Callable[[Matrices], Scores]) -> Callable[[BlogProblem], Scorer]:
@@ -29,6 +28,20 @@ def _by_user(fit: Callable[[Matrices], Scores]) -> Callable[[BlogProblem], Score
         return lambda questions: scores(np.array([question.asker.user for question in questions], np.int32))
 
     return fit_scorer
+
+
+def _tuned(fit: Callable[[Matrices, int], Scores]) -> Callable[[BlogProblem], Scorer]:
+    """Choose the rank by validation. The paper's 100 suits a million blogs, and overfits a few hundred."""
+
+    def at_rank(problem: BlogProblem, rank: int) -> Scorer:
+        return _by_user(lambda data: fit(data, rank))(problem)
+
+    def recall(rehearsal: BlogProblem | None, rank: int) -> float:
+        if not rehearsal or "known" not in rehearsal.cases:
+            return 0
+        return Marks.of(at_rank(rehearsal, rank), rehearsal.cases["known"], rehearsal.seed).recalls().mean()
+
+    return lambda problem: at_rank(problem, max(RANKS, key=partial(recall, problem.rehearsal)))
 
 
 def _served(problem: BlogProblem) -> Scorer:
@@ -87,7 +100,10 @@ METHODS: list[BlogMethod] = [
         _served,
     ),
     Method(
-        "global", "Global", "The most followed blogs, the same for everyone.", _by_user(published.popularity)
+        "global",
+        "Global (popular)",
+        "The most followed blogs, the same for everyone.",
+        _by_user(published.popularity),
     ),
     Method(
         "svd",
@@ -102,44 +118,44 @@ METHODS: list[BlogMethod] = [
         _by_user(published.mc),
     ),
     Method(
-        "mc-100",
-        f"MC, rank {HIGH_RANK}",
-        "MC with as many numbers as IMC gets, to tell the gain of features from that of size.",
-        _by_user(partial(published.mc, rank=HIGH_RANK)),
+        "mc-tuned",
+        "MC, tuned",
+        "MC, allowed as many numbers as IMC, to tell the gain of features from that of size.",
+        _tuned(published.mc),
     ),
     Method(
         "katz",
         "Katz",
         "Counts short paths from the user to the blog, along follows and between similar accounts.",
         _by_user(published.katz),
-        work=lambda problem: 3 * _USUAL_QUESTIONS * _width(problem),
+        work=lambda problem: 3 * sum(map(len, problem.cases.values())) * _width(problem),
     ),
     Method(
         "cmc",
         "CMC",
         "Collective matrix completion: the same numbers must explain an account's follows and features.",
-        _by_user(published.cmc),
-        work=lambda problem: 2 * published.SWEEPS * HIGH_RANK * _width(problem),
+        _tuned(published.cmc),
+        work=lambda problem: 5 * published.SWEEPS * HIGH_RANK * _width(problem),
     ),
     Method(
         "imc",
         "IMC",
         "Inductive matrix completion: learns which user features go with which blog features.",
-        _by_user(published.imc),
+        _tuned(published.imc),
         _lacks_features,
     ),
     Method(
         "bimc",
         "BIMC",
         "Boosted IMC: MC first, then IMC on what MC got wrong.",
-        _by_user(published.bimc),
+        _tuned(published.bimc),
         _lacks_features,
     ),
     Method(
         "bimc-converse",
         "BIMC, converse",
         "IMC first, then MC on what IMC got wrong.",
-        _by_user(published.converse_bimc),
+        _tuned(published.converse_bimc),
         _lacks_features,
     ),
 ]

@@ -1,61 +1,74 @@
 """One split of a site, with its features in the form that the published methods take."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats
+from blogroll.evaluation.blogs import splits
 from blogroll.evaluation.blogs.published import Matrices
 from blogroll.features.activity import log_weighted
+from blogroll.features.space import Features
 from blogroll.models.svd import truncated_svd
+from blogroll.training.blogs.questions import Question, pose
 from blogroll.training.blogs.split import Split
 
 COMPONENTS = 200  # of each sparse source
+CASES = ("known", "new user", "new blog")
+REHEARSED_QUESTIONS = 500
 
 
 @dataclass(frozen=True)
 class BlogProblem:
     split: Split
-    sources: dict[
-        str, tuple[Floats, Floats]
-    ]  # of users and of blogs; a side without the source has no columns
+    cases: dict[str, list[Question]]  # only those that have questions
+    users: dict[str, Floats]  # features by source
+    blogs: dict[str, Floats]
     seed: int
+    rehearsal: "BlogProblem | None" = None  # made of what the split shows, so safe to tune on
 
     @classmethod
-    def of(cls, split: Split, seed: int) -> "BlogProblem":
+    def of(cls, split: Split, questions: int, seed: int) -> "BlogProblem":
+        rehearsal = cls._pose(splits.inner(split, seed), REHEARSED_QUESTIONS, seed)
+        return replace(cls._pose(split, questions, seed), rehearsal=rehearsal)
+
+    @classmethod
+    def _pose(cls, split: Split, questions: int, seed: int) -> "BlogProblem":
         site = split.before
-        sides = (site.users, site.blogs)
-        activity = log_weighted(site.activity())
-        blocks = [
-            {
-                "activity": _components(counts, seed),
-                "terms": _components(features.terms, seed),
-                **features.dense,
-            }
-            for counts, features in zip((activity, activity.T.tocsr()), sides, strict=True)
-        ]
-        users, blogs = ({source: rows for source, rows in side.items() if rows.any()} for side in blocks)
-        no_users, no_blogs = (np.zeros((count, 0), np.float32) for count in site.shape)
-        sources = {
-            source: (users.get(source, no_users), blogs.get(source, no_blogs)) for source in users | blogs
+        # Every new user is asked with their likes and reblogs, since the published methods get those too.
+        posed = pose(replace(split, visible=site), np.random.default_rng(seed), questions)
+        cases: dict[str, list[Question]] = {
+            case: asked for case, asked in posed.items() if asked and case in CASES
         }
-        return cls(split, sources, seed)
+        activity = log_weighted(site.activity())
+        users, blogs = _sources(site.users, activity, seed), _sources(site.blogs, activity.T.tocsr(), seed)
+        return cls(split, cases, users, blogs, seed)
+
+    def only(self, source: str) -> "BlogProblem":
+        users, blogs = ({source: side[source]} if source in side else {} for side in (self.users, self.blogs))
+        return replace(
+            self, users=users, blogs=blogs, rehearsal=self.rehearsal and self.rehearsal.only(source)
+        )
 
     @cached_property
     def matrices(self) -> Matrices:
         split = self.split
         X, Y = (
-            np.hstack([np.zeros((count, 0), np.float32), *(pair[side] for pair in self.sources.values())])
-            for side, count in enumerate(split.visible.shape)
+            np.hstack([np.zeros((count, 0), np.float32), *side.values()])
+            for side, count in zip((self.users, self.blogs), split.visible.shape, strict=True)
         )
         return Matrices(split.visible.follows(), X, Y, split.new_users, split.new_blogs, self.seed)
 
 
+def _sources(features: Features, activity: csr_array, seed: int) -> dict[str, Floats]:
+    sparse = {"activity": activity, "terms": features.terms}
+    components = {source: _components(matrix, seed) for source, matrix in sparse.items() if matrix.nnz}
+    return components | {source: rows for source, rows in features.dense.items() if rows.any()}
+
+
 def _components(matrix: csr_array, seed: int) -> Floats:
     """Return principal components whose rows, like those of the dense sources, have about unit length."""
-    if not matrix.nnz:
-        return np.zeros((matrix.shape[0], 0), np.float32)
     U, s, _ = truncated_svd(matrix, min(COMPONENTS, *matrix.shape), seed, iterations=2)
     return U * (s / np.linalg.norm(s)) * np.float32(np.sqrt(np.count_nonzero(np.diff(matrix.indptr))))

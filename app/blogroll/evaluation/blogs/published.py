@@ -1,4 +1,4 @@
-"""The methods that Shin et al. (2015) compare, with the paper's settings: plain matrices in, scores out."""
+"""The methods that Shin et al. (2015) compare: plain matrices in, scores out."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -49,18 +49,18 @@ def mc(data: Matrices, rank: int = LOW_RANK) -> Scores:
     return _product(complete(data, rank))
 
 
-def imc(data: Matrices) -> Scores:
-    return _product(induce(data, HIGH_RANK))
+def imc(data: Matrices, rank: int = HIGH_RANK) -> Scores:
+    return _product(induce(data, rank))
 
 
-def bimc(data: Matrices) -> Scores:
+def bimc(data: Matrices, rank: int = HIGH_RANK) -> Scores:
     completed = complete(data, LOW_RANK)
-    return _product(completed, induce(data, HIGH_RANK, completed))
+    return _product(completed, induce(data, rank, completed))
 
 
-def converse_bimc(data: Matrices) -> Scores:
+def converse_bimc(data: Matrices, rank: int = HIGH_RANK) -> Scores:
     """IMC first, then MC on its residual A − PQᵀ."""
-    induced = induce(data, HIGH_RANK)
+    induced = induce(data, rank)
     P, Q = induced[0] * ~data.new_users[:, None], induced[1] * ~data.new_blogs[:, None]
     transposed, V = data.A.T.tocsr(), _start(data, LOW_RANK)
     for _ in range(2 * SWEEPS):  # the residual has a flat spectrum, on which alternation is slow

@@ -48,6 +48,13 @@ def temporal(snapshot: Snapshot, encoder: Encoder, askable: Mask, since: float, 
     return _split(_site(_rewind(snapshot, since), encoder, seed), later, new_users, new_blogs, askable)
 
 
+def inner(split: Split, seed: int) -> Split:
+    """Hide a tenth of what a split shows, for methods to choose their settings on."""
+    site = split.visible
+    hidden = np.random.default_rng([seed, FOLDS]).random(len(site.snapshot.follows)) < 1 / FOLDS
+    return _split(site, hidden, split.new_users, split.new_blogs, np.ones(site.shape[0], bool))
+
+
 def latest_period(follows: Edges) -> float:
     """Return when the last fifth of the timed follows began."""
     times = follows.time[~np.isnan(follows.time)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 
-from blogroll.evaluation.blogs.marks import GROUP_LIMITS, GROUPS
+from blogroll.evaluation.blogs.groups import GROUPS, Limits
 from blogroll.evaluation.report.parts import Bars, Cell, Lines, Section, Table
 from blogroll.evaluation.results import Accuracy, BlogResult, BlogResults
 
@@ -16,25 +16,24 @@ SOURCES = {
     "pictures": "Picture embeddings",
     "picture_classes": "Picture classes",
 }
-_LOW, _MEDIUM = GROUP_LIMITS
-SIZES = dict(zip(GROUPS, (f"up to {_LOW}", f"{_LOW + 1} to {_MEDIUM}", f"over {_MEDIUM}"), strict=True))
 
 
 def blog_sections(results: BlogResults) -> Iterator[Section]:
     methods = list(results.methods.values())
+    users, blogs = _sizes(results.user_limits), _sizes(results.blog_limits)
     yield _overview(results.split, methods)
     yield _known_users(methods)
     yield _groups(
         "Light and heavy users",
         "Known users, by how many blogs they already follow. Longer lists always find more.",
-        "Users with {} follows",
+        {group: f"Users with {size} follows" for group, size in users.items()},
         {method.title: method.by_user for method in methods},
     )
     yield _groups(
         "Small and large blogs",
         "The same lists, judged only on the hidden follows of blogs of one size. A method that knows only"
         " what is popular finds no small blogs.",
-        "Blogs with {} followers",
+        {group: f"Blogs with {size} followers" for group, size in blogs.items()},
         {method.title: method.by_blog for method in methods},
     )
     yield Section(
@@ -42,8 +41,8 @@ def blog_sections(results: BlogResults) -> Iterator[Section]:
         "Each kind of user against each size of blog, for lists of 10. A dash means that no such follow"
         " was hidden.",
         tables=[
-            _grid("Recall", methods, lambda accuracy: f"{accuracy.recall.value:.3f}"),
-            _grid("Precision", methods, lambda accuracy: f"{accuracy.precision.value:.3f}"),
+            _grid("Recall", results, lambda accuracy: f"{accuracy.recall.value:.3f}"),
+            _grid("Precision", results, lambda accuracy: f"{accuracy.precision.value:.3f}"),
         ],
     )
     if results.sources:
@@ -70,7 +69,7 @@ def _overview(split: str, methods: list[BlogResult]) -> Section:
         for case, accuracy in methods[0].cases.items()
     }
     rows: list[list[Cell]] = [
-        [method.title, *(panel.get(method.title) for panel in panels.values()), f"{method.seconds:.1f} s"]
+        [method.title, *(panel.get(method.title) for panel in panels.values()), f"{method.seconds:.2f} s"]
         for method in methods
     ]
     return Section(
@@ -102,12 +101,11 @@ def _known_users(methods: list[BlogResult]) -> Section:
     )
 
 
-def _groups(title: str, text: str, heading: str, methods: Mapping[str, dict[str, Accuracy]]) -> Section:
+def _groups(
+    title: str, text: str, headings: dict[str, str], methods: Mapping[str, dict[str, Accuracy]]
+) -> Section:
     groups = next(iter(methods.values()))
-    names = {
-        group: f"{heading.format(SIZES[group])} ({found.questions:,} lists)"
-        for group, found in groups.items()
-    }
+    names = {group: f"{headings[group]} ({found.questions:,} lists)" for group, found in groups.items()}
     panels = {
         name: {
             method: list(enumerate(own[group].recalls, 1)) for method, own in methods.items() if group in own
@@ -118,20 +116,26 @@ def _groups(title: str, text: str, heading: str, methods: Mapping[str, dict[str,
         [method, *(own[group].auc if group in own else None for group in names)]
         for method, own in methods.items()
     ]
-    table = Table("AUC", ["Method", *(heading.format(SIZES[group]) for group in names)], rows)
+    table = Table("AUC", ["Method", *(headings[group] for group in names)], rows)
     return Section(title, text, Lines("Blogs suggested", "Recall", panels), [table])
 
 
-def _grid(measure: str, methods: list[BlogResult], text: Callable[[Accuracy], str]) -> Table:
-    cells = [(users, blogs) for users in GROUPS for blogs in GROUPS]
+def _grid(measure: str, results: BlogResults, text: Callable[[Accuracy], str]) -> Table:
+    methods = results.methods.values()
     rows: list[list[Cell]] = [
         [
-            f"{SIZES[users]} / {SIZES[blogs]}",
+            f"{follows} / {followers}",
             *(text(method.grid[users][blogs]) if blogs in method.grid[users] else None for method in methods),
         ]
-        for users, blogs in cells
+        for users, follows in _sizes(results.user_limits).items()
+        for blogs, followers in _sizes(results.blog_limits).items()
     ]
     return Table(measure, ["User's follows / blog's followers", *(method.title for method in methods)], rows)
+
+
+def _sizes(limits: Limits) -> dict[str, str]:
+    low, medium = limits
+    return dict(zip(GROUPS, (f"up to {low}", f"{low + 1} to {medium}", f"over {medium}"), strict=True))
 
 
 def _sources(results: BlogResults) -> Section:

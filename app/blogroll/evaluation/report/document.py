@@ -76,5 +76,5 @@ def _tag_findings(results: Results) -> Iterator[str]:
 
 def _verdict(title: str, score: str, lead: Estimate) -> str:
     if lead.margin is None or abs(lead.value) <= lead.margin:
-        return f"{title}: {score}, too close to call."
-    return f"{title}: {score}, clearly {'worse' if lead.value > 0 else 'better'}."
+        return f"{title} reached {score}, which is too close to call."
+    return f"{title} reached {score}, which is clearly {'worse' if lead.value > 0 else 'better'}."

@@ -18,7 +18,7 @@ def tag_sections(results: TagResults) -> Iterator[Section]:
             method.title,
             *(method.f1[n - 1] for n in SHOWN_LENGTHS),
             method.adaptive_f1,
-            f"{method.seconds:.1f} s",
+            f"{method.seconds:.2f} s",
         ]
         for method in methods
     ]

@@ -178,7 +178,8 @@ METHODS: list[TagMethod] = [
     Method(
         "upper-bound",
         "Upper bound",
-        "Not a method: it reads the hidden tags and gives each post its commonest ones, whoever asks.",
+        "The ceiling for any method that sees only which post it is, and not who asks or what it says. It"
+        " cheats by reading the hidden tags.",
         _upper_bound,
     ),
 ]
