@@ -18,6 +18,7 @@ RIVALS = 2  # remembered by each user and by each post
 DRAWS = 4  # fresh negatives a step: half uniform, half by popularity
 MOST_POSITIVES = 32  # of one tagging
 SLATE = MOST_POSITIVES + 2 * RIVALS + DRAWS
+LONGEST_MOVE = np.float32(2)
 NEGLIGIBLE = 1e-2  # a tag pulled less than this is not worth a write to memory
 
 Stream = NDArray[np.uint64]  # (1,) the state of a random number generator
@@ -108,6 +109,18 @@ def weigh_slate(query: Floats, T: Floats, slate: Keys, positives: int, odds: Flo
         for n in range(positives, len(slate)):
             pulls[n] -= scale * odds[n] / (odds[n] + odds[p])
     return slate[hardest]
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+def damp(query: Floats, pulls: Floats, rate: np.float32) -> None:
+    """Shorten a step that would move a score by more than LONGEST_MOVE. Long vectors would else diverge."""
+    strongest = np.float32(0)
+    for k in range(len(pulls)):
+        strongest = max(strongest, abs(pulls[k]))
+    move = rate * strongest * dot(query, query)
+    if move > LONGEST_MOVE:
+        for k in range(len(pulls)):
+            pulls[k] *= LONGEST_MOVE / move
 
 
 @njit(cache=True, nogil=True, fastmath=True, inline="always")

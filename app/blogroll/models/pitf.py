@@ -16,6 +16,7 @@ from blogroll.models.bpr import (
     SLATE,
     Stream,
     Taggings,
+    damp,
     draw,
     fill_slate,
     first_rivals,
@@ -123,6 +124,7 @@ def _descend(
                 query[k], query[rank + k] = U[u, k], V[i, k]
             hardest = weigh_slate(query, T, drawn, count, odds, pulls)
             user_rivals[u, draw(stream, RIVALS)] = post_rivals[i, draw(stream, RIVALS)] = hardest
+            damp(query, pulls[: len(drawn)], rate)
             pull_query(T, drawn, pulls, gradient)
             if moves[0]:
                 step(U[u], keep, rate, gradient[:rank])

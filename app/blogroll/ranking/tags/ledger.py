@@ -23,7 +23,7 @@ def signature(tag: int | Offsets, person: int | Offsets, adult: bool | Mask) -> 
 
 @dataclass(frozen=True)
 class Ledger:
-    # By tag. Tags are numbered by falling number of authors, so that a model can cover the first few.
+    # By tag. Tags are numbered by falling authors, then uses, so that a model can cover the first few.
     names: list[str]  # folded
     phrases: list[str]
     alphabetical: Keys
@@ -63,7 +63,7 @@ class Ledger:
         pairs = np.unique(tag_of[spelled].astype(np.int64) << 32 | by_whom, return_counts=True)[0]
         authors = np.bincount(pairs >> 32, minlength=len(names)).astype(np.int32)
         author_sums = np.bincount(pairs >> 32, pairs & 0xFFFFFFFF, len(names)).astype(np.int64)
-        tag_order = np.argsort(-authors, kind="stable")
+        tag_order = np.lexsort((-np.bincount(tag_of[spelled]), -authors))
         names, tag_of = [names[tag] for tag in tag_order], _inverse(tag_order)[tag_of]
         spelling_order = np.argsort(tag_of, kind="stable")
         tags, spelled = tag_of[spelled], _inverse(spelling_order)[spelled]

@@ -55,7 +55,9 @@ class Listing:
         if not (has_subject or question.author.own or len(scope.habits) or len(question.author.follows)):
             return self._topics(count or TOPICS)
         best = self._best(count)
-        return self._filled(best, scope.census.popular(), count or len(best))
+        if count is None or len(best) == count:
+            return best
+        return self._filled(best, self._first_offerable(scope.census.popular(), count), count)
 
     @cached_property
     def _ranked(self) -> Ranked:
@@ -86,10 +88,9 @@ class Listing:
             )
         own = [tag for tag in scope.own.tolist() if scope.name(tag).startswith(prefix)]
         public = scope.census.starting_with(prefix)
-        public = scope.census.by_popularity(public[scope.may_see(public)], POPULAR)
-        return self._filled(
-            best, np.array(list(dict.fromkeys(own + public.tolist())), np.int32), count, len(own)
-        )
+        public = scope.census.by_popularity(public[scope.may_see(public, typed=True)], POPULAR)
+        spare = np.array(list(dict.fromkeys(own + public.tolist())), np.int32)
+        return self._filled(best, self._first_offerable(spare, len(own) + count, typed=True), count)
 
     def _topics(self, count: int) -> list[Suggestion]:
         """The interest picker: tags that cover different topics, whatever their scores."""
@@ -120,12 +121,9 @@ class Listing:
         named = Votes(chosen, ties[:, 0] * scope.may_see(chosen)).top(COMPANIONS).keys.tolist()
         return tuple(scope.spelling(tag) for tag in named if scope.name(tag) not in scope.question.banned)
 
-    def _filled(self, best: list[Suggestion], spare: Keys, count: int, own: int = 0) -> list[Suggestion]:
-        """Fill up by habit and popularity. spare: `own` tags of the author's, then others, commonest first."""
-        if len(best) >= count:
-            return best
+    def _filled(self, best: list[Suggestion], tags: Keys, count: int) -> list[Suggestion]:
+        """Fill up from offerable tags, by habit and popularity alone."""
         scope, listed = self.scope, {suggestion.tag for suggestion in best}
-        tags = self._first_offerable(spare, own + count)
         rows = rows_of(self._model, scope, tags)
         scores = blend(rows)
         order = np.argsort(-scores, kind="stable")[:count]
@@ -134,9 +132,11 @@ class Listing:
         more = map(Suggestion, spellings, odds.tolist(), reasons(None, rows[order], scores[order]))
         return (best + [suggestion for suggestion in more if suggestion.tag not in listed])[:count]
 
-    def _first_offerable(self, tags: Keys, count: int) -> Keys:
+    def _first_offerable(self, tags: Keys, count: int, *, typed: bool = False) -> Keys:
         """Most tags pass, so the first few are tried before the rest."""
         for some in (tags[: 2 * count], tags):
-            if len(passed := some[self.scope.offerable(some)]) >= count or len(some) == len(tags):
+            if len(passed := some[self.scope.offerable(some, typed=typed)]) >= count or len(some) == len(
+                tags
+            ):
                 break
         return passed[:count]

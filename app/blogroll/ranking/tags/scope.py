@@ -45,16 +45,20 @@ class Scope:
     def spelling(self, tag: int) -> str:
         return self.question.author.own.get(self.name(tag)) or self.census.spelling(tag)
 
-    def may_see(self, tags: Keys) -> Mask:
-        """Apply the rules on privacy and on adult tags to distinct tags."""
+    def may_see(self, tags: Keys, *, typed: bool = False) -> Mask:
+        """Apply the rules on privacy and on adult tags to distinct tags.
+
+        typed: the author began these tags, so theirs from a side blog or from long ago are in order too.
+        """
         census = self.census
         visible = (census.authors(tags) > 1) | (self._in_plain_sight.at(tags) > 0)
-        visible |= census.is_only_by(tags, self.question.author.person)
+        if typed:
+            visible |= census.is_only_by(tags, self.question.author.person)
         return visible if self.question.adult else visible & ~census.is_adult(tags)
 
-    def offerable(self, tags: Keys) -> Mask:
+    def offerable(self, tags: Keys, *, typed: bool = False) -> Mask:
         """Also leave out what is banned, dismissed or chosen. Every suggestion passes through here."""
-        allowed, closed, banned = self.may_see(tags), self._closed, self.question.banned
+        allowed, closed, banned = self.may_see(tags, typed=typed), self._closed, self.question.banned
         if closed or banned:
             names = map(self.name, tags.tolist())
             allowed &= np.fromiter((name not in closed and name not in banned for name in names), np.bool_)

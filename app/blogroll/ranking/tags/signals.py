@@ -17,7 +17,7 @@ SIGNALS: dict[ReasonKind, tuple[str, ...]] = {
     "habit": (
         "habit", "own_count", "own_share", "own_power_law", "own_recent", "own_latest", "own_last_place",
         "own_last_age", "own_alike", "own_alike_sharp", "own_most_alike", "own_same_text", "own_most_same_text",
-        "adoption", "with_habit", "pitf_author",
+        "adoption", "unprompted", "with_habit", "pitf_author",
     ),
     "on_post": ("post_share", "post_count", "post_lead", "post_kindred", "with_post", "pitf_post"),
     "in_draft": ("mention", "mention_place", "mention_count", "quoted", "word_cover"),
@@ -30,7 +30,7 @@ SIGNALS: dict[ReasonKind, tuple[str, ...]] = {
     "interests": ("declared",),
     "popular": (
         "authors", "uses", "trend", "pitf", "pitf_gap", "chances", "length", "history", "own_length", "novelty",
-        "conformity", "own_breadth", "latest_size", "taggers", "alikeness", "terms", "best_neighbour", "chosen",
+        "conformity", "recent_conformity", "own_breadth", "latest_size", "taggers", "alikeness", "terms", "best_neighbour", "chosen",
     ),
 }  # fmt: skip
 COLUMNS = {name: column for column, name in enumerate(name for names in SIGNALS.values() for name in names)}
@@ -154,6 +154,8 @@ def _habits(model: TagModel, scope: Scope, evidence: Evidence, tags: Keys) -> Si
         profiles = np.sqrt(others + used) * rarity
         alike = profiles @ _unit(np.sqrt(evidence.on_post.at(tags)) * rarity)
         alike /= np.sqrt((profiles * profiles).sum(axis=1)) + _TINY
+        yield "recent_conformity", (recent @ (offered * used)).sum() / ((recent @ offered).sum() + 0.3)
+        yield "unprompted", (decay @ ((others == 0) * used)) / (decay @ (others == 0) + 0.5)
         yield "alikeness", alike.max()
         yield "own_alike", share(alike**2 * decay, 0.02)
         yield "own_alike_sharp", share(alike**6 * decay, 0.005)

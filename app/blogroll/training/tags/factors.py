@@ -13,6 +13,7 @@ from blogroll.ranking.tags.model import Factors
 from blogroll.training.tags.associations import Described
 
 MOST_USES = 200_000
+STEPS = 1_200_000
 MOST_TAGS = 10_000
 MAPPED_TERMS = 50_000
 
@@ -20,8 +21,8 @@ MAPPED_TERMS = 50_000
 def fit_factors(
     ledger: Ledger, use_tags: csr_array, newest: Keys, described: Described, seed: int
 ) -> Factors | None:
-    """Cover the tags that several authors use; None if there are not two such tags to rank."""
-    tag_count = min(int(np.count_nonzero(ledger.authors > 1)), MOST_TAGS)
+    """Cover the tags that have several authors or uses; None if there are not two such tags to rank."""
+    tag_count = min(int(np.count_nonzero((ledger.authors > 1) | (np.bincount(ledger.tags) > 2))), MOST_TAGS)
     if tag_count < 2:
         return None
     covered = use_tags[:, :tag_count]
@@ -31,7 +32,10 @@ def fit_factors(
     taggings = Taggings(
         voice_rows, post_rows, covered.indptr.astype(np.int64), covered.indices.astype(np.int32)
     )
-    pitf = fit_pitf(taggings, (len(voices), len(posts), tag_count), PitfConfig(), seed)
+    epochs = min(max(STEPS // len(uses), 10), 40)
+    pitf = fit_pitf(
+        taggings, (len(voices), len(posts), tag_count), PitfConfig(epochs=epochs, regularization=0.04), seed
+    )
     pitf.users[0] = pitf.posts[0] = 0
     sample = np.random.default_rng(seed).permutation(len(uses))[:300]
     queries = np.hstack([pitf.users[voice_rows[sample]], pitf.posts[post_rows[sample]]])

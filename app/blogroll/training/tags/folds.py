@@ -3,19 +3,18 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import groupby
 
 import numpy as np
 
 from blogroll.arrays import NO_KEY, Keys, no_keys
 from blogroll.ranking.tags.question import FOLLOWS, HISTORY, Author, Question
-from blogroll.storage.snapshot import Snapshot
 from blogroll.storage.uses import Use, user_author
 from blogroll.training.tags.corpus import Corpus
 
 MOST_QUESTIONS = 12_000
-MOST_FOLDS = 6
-FITTED_USES = 500_000  # by all folds together, unless one fold alone has more
+MOST_FOLDS = 12
+FITTED_USES = 450_000  # by all folds together, unless one fold alone has more
 HIDDEN_SHARE = 0.15  # of the uses, at most, so that a fold's signals resemble the final ones
 
 
@@ -32,40 +31,30 @@ class Fold:
 
 
 def folds_of(corpus: Corpus, rng: np.random.Generator) -> Iterator[Fold]:
-    """Each fold asks some authors for their latest use that no fold has asked for, and hides all since."""
-    uses = corpus.uses
+    """Each fold asks some authors for a late use that no fold has asked for, and hides all of theirs since."""
+    uses, askers = corpus.uses, _Askers(corpus)
     timelines = _timelines(uses, rng)
     count = min(max(FITTED_USES // len(uses), 1), MOST_FOLDS)
     size = min(MOST_QUESTIONS // count, int(HIDDEN_SHARE * len(uses)))
     asked = dict.fromkeys(timelines, 0)
-    askers = _Askers(corpus.snapshot)
     for _ in range(count):
         voices = [voice for voice, timeline in timelines.items() if asked[voice] < len(timeline)]
-        # Those asked least go first, and among them those whose post has content to go by.
-        turns = [
-            2 * asked[voice] + (uses[timelines[voice][asked[voice]]].post not in corpus.rows)
-            for voice in voices
-        ]
-        voices = [voices[at] for at in np.argsort(turns + rng.random(len(voices)))[:size]]
-        if not voices:
+        # Those asked least go first, and among them those whose posts have content to go by.
+        turns = [2 * asked[voice] + (uses[timelines[voice][0]].post not in corpus.rows) for voice in voices]
+        hidden, cases = set(), []
+        for at in np.argsort(turns + rng.random(len(voices)))[:size]:
+            voice = voices[at]
+            timeline = timelines[voice]
+            place = _place_to_ask([uses[use].time for use in timeline[:HISTORY]], asked[voice])
+            asked[voice] += 1
+            hidden.update(timeline[: place + 1])
+            cases.append(
+                askers.case(uses[timeline[place]], [uses[use] for use in timeline[place + 1 :][:HISTORY]])
+            )
+        if not cases:
             return
-        hidden = {use for voice in voices for use in timelines[voice][: asked[voice] + 1]}
         # A post's own tags are asked of a draft, which nobody else can have tagged yet.
         drafts = {uses[use].post for use in hidden if uses[use].by_writer}
-        cases = []
-        for voice in voices:
-            target, *earlier = (
-                uses[use] for use in islice(timelines[voice], asked[voice], asked[voice] + 1 + HISTORY)
-            )
-            author = askers.author(target, [use for use in earlier if use.post != target.post])
-            post = NO_KEY if target.by_writer else target.post
-            cases.append(
-                Case(
-                    Question(author=author, post=post, draft=corpus.draft(target.post), adult=True),
-                    frozenset(target.tags),
-                )
-            )
-            asked[voice] += 1
         yield Fold([use for at, use in enumerate(uses) if at not in hidden and use.post not in drafts], cases)
 
 
@@ -91,14 +80,33 @@ def _timelines(uses: Sequence[Use], rng: np.random.Generator) -> dict[int, list[
     return timelines
 
 
+def _place_to_ask(times: list[float], turn: int) -> int:
+    """Go back in time, but spread over sittings: uses at one time are so alike that they teach little."""
+    delays = [
+        sitting + 4 * repeat
+        for sitting, (_, tied) in enumerate(groupby(times))
+        for repeat, _ in enumerate(tied)
+    ]
+    return sorted(range(len(times)), key=delays.__getitem__)[turn]
+
+
 class _Askers:
-    def __init__(self, snapshot: Snapshot) -> None:
-        self._snapshot = snapshot
+    def __init__(self, corpus: Corpus) -> None:
+        self._corpus, snapshot = corpus, corpus.snapshot
         order = np.argsort(snapshot.follows.user, kind="stable")
         self._users, self._blogs = snapshot.follows.user[order], snapshot.follows.blog[order]
 
-    def author(self, target: Use, history: Sequence[Use]) -> Author:
-        snapshot, user = self._snapshot, target.person // 2
+    def case(self, target: Use, earlier: Sequence[Use]) -> Case:
+        question = Question(
+            author=self._author(target, [use for use in earlier if use.post != target.post]),
+            post=NO_KEY if target.by_writer else target.post,
+            draft=self._corpus.draft(target.post),
+            adult=True,
+        )
+        return Case(question, frozenset(target.tags))
+
+    def _author(self, target: Use, history: Sequence[Use]) -> Author:
+        snapshot, user = self._corpus.snapshot, target.person // 2
         is_user = target.person == user_author(user)
         declared = snapshot.blogs[snapshot.posts[target.post].blog].profile.tags if target.by_writer else ()
         if is_user and target.voice == target.person:

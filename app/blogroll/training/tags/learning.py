@@ -23,7 +23,7 @@ FEWEST_QUESTIONS = 600  # that a ranker is learned from
 VARIANT_SHARE = 0.25
 CALIBRATION_QUESTIONS = 3000
 JUDGED_LENGTH = 5
-NETWORK = ListwiseConfig(hidden=64, epochs=10, decay=5e-4)
+NETWORK = ListwiseConfig(hidden=64, epochs=10, decay=2e-3)
 
 
 @dataclass(frozen=True)
