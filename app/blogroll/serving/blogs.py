@@ -93,7 +93,7 @@ class BlogLists:
         return BlogList(
             model=view.version,
             basis=page.basis,
-            blogs=_present(view, page, question.filters.adult),
+            blogs=_present(view, page),
             next=self._cursors.write(np.append(served, page.keys)) if more else None,
         )
 
@@ -173,7 +173,7 @@ def _digest(*parts: bytes) -> bytes:
     return blake2b(b"".join(parts), digest_size=16).digest()
 
 
-def _present(view: View, page: Page, adult: bool) -> list[SuggestedBlog]:
+def _present(view: View, page: Page) -> list[SuggestedBlog]:
     """Names are looked up last, so that no cache holds on to what was deleted, renamed or banned."""
     headings = read_headings(
         view.connection, {*page.keys, *(key for why in page.reasons for key in why.blogs)}
@@ -183,7 +183,7 @@ def _present(view: View, page: Page, adult: bool) -> list[SuggestedBlog]:
         return BlogReason(
             kind=reason.kind,
             blogs=[headings[key][0] for key in reason.blogs if key in headings],
-            tags=[view.tags.spelling(tag) for tag in reason.tags if view.tags.may_name(tag, adult)],
+            tags=view.tags.for_reason(reason.tags),
         )
 
     return [

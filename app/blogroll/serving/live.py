@@ -71,7 +71,7 @@ class Live:
             later = np.array([blog.key for blog in blogs[:-_PROJECTED_AT_ONCE]], np.int32)
             if len(later):
                 self.unprojected = np.union1d(self.unprojected, later)
-        self.tags.catch_up(connection, self.change)
+        self.tags.catch_up(connection, self.change, blogs)
         self.blog_change, self.change = blog_change, site.change
         self.revision += 1
 

@@ -1,7 +1,7 @@
 """The tag model of one worker, kept up to date with the database."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,8 +20,7 @@ from blogroll.ranking.tags.question import Author, Draft, Question
 from blogroll.serving.cache import MemoryCache
 from blogroll.serving.tag_authors import Names, identify
 from blogroll.settings import Settings
-from blogroll.storage.entities import Content, Post
-from blogroll.storage.reading import read_blogs
+from blogroll.storage.entities import Blog, Content, Post
 from blogroll.storage.tag_reading import Tagged, read_banned_tags, read_changed, read_shelves
 from blogroll.storage.uses import Standing, Use, uses_of
 
@@ -52,9 +51,8 @@ class LiveTags:
         self._banned: frozenset[str] = frozenset()
         self._listings = MemoryCache[Listing](_size_of)
 
-    def catch_up(self, connection: Connection, since: int) -> None:
-        """Safe to repeat after a failure."""
-        blogs = read_blogs(connection, self._shared_ids, since=since)
+    def catch_up(self, connection: Connection, since: int, blogs: Iterable[Blog]) -> None:
+        """blogs: those that changed after `since`. Safe to repeat after a failure."""
         self._listings = MemoryCache[Listing](_size_of)
         self._banned = read_banned_tags(connection)
         now = {blog.key: Standing.of(blog) for blog in blogs}
@@ -92,15 +90,9 @@ class LiveTags:
             self._listings.put(key, listing)
         return listing
 
-    def may_name(self, name: str, adult: bool) -> bool:
-        """Whether a folded tag may be shown to anyone."""
-        if name in self._banned or name not in self._census.numbers:
-            return False
-        tag = np.array([self._census.numbers[name]], np.int32)
-        return bool(self._census.authors(tag)[0] > 1 and (adult or not self._census.is_adult(tag)[0]))
-
-    def spelling(self, name: str) -> str:
-        return self._census.spelling(self._census.numbers[name])
+    def for_reason(self, names: Iterable[str]) -> list[str]:
+        """Return an asker's own folded interests, less the banned, as spelt by others if several use them."""
+        return [self._shared_spelling(name) for name in names if name not in self._banned]
 
     def warm(self) -> None:
         """Load the compiled kernels now, so that no request waits for them."""
@@ -112,6 +104,12 @@ class LiveTags:
             author=author, post=post, draft=self.encode(" ".join(names), ()), chosen=names[1:]
         )
         Listing(self._model, self._census, question).suggest()
+
+    def _shared_spelling(self, name: str) -> str:
+        if name not in self._census.numbers:
+            return name
+        tag = self._census.numbers[name]
+        return self._census.spelling(tag) if self._census.authors(np.array([tag], np.int32))[0] > 1 else name
 
     def _standing(self, blog: int) -> Standing | None:
         if blog in self._standings:
