@@ -20,6 +20,8 @@ from blogroll.storage.database import Database
 from blogroll.storage.model_store import ModelStore
 from blogroll.training.pipeline import train
 
+PROGRAM = Path(sys.executable).with_name("blogroll")
+
 
 def eventually(condition, seconds=90):
     deadline = time.monotonic() + seconds
@@ -51,7 +53,7 @@ def ids(reply):
 
 def load(folder, **tables):
     """Import tables, each a list of rows, into the home that the environment names."""
-    folder.mkdir()
+    folder.mkdir(exist_ok=True)
     for name, rows in tables.items():
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
     assert main(["import", str(folder)]) == 0
@@ -146,10 +148,10 @@ def serving(settings):
 
 
 @contextmanager
-def serving_command(settings, log, *options):
+def serving_command(settings, log, *options, program=PROGRAM):
     """`blogroll serve`, with the environment's settings. The client's `process` is its parent process."""
     port = free_port()
-    command = [Path(sys.executable).with_name("blogroll"), "serve", "--port", str(port), *options]
+    command = [program, "serve", "--port", str(port), *options]
     with log.open("w") as output, subprocess.Popen(command, stdout=output, stderr=output) as process:
         try:
             workers = int(options[options.index("--workers") + 1]) if "--workers" in options else 1

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from blogroll.arrays import Floats
@@ -11,10 +12,18 @@ from blogroll.arrays import Floats
 COLUMNS = 128
 
 
+@njit(cache=True, nogil=True, fastmath=True)
 def unit_rows(rows: NDArray[np.number]) -> Floats:
     """Scale rows to unit length. Zero rows stay zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows, dtype=np.float64))[:, None]
-    return (rows / np.where(lengths > 0, lengths, np.inf)).astype(np.float32)
+    scaled = np.empty(rows.shape, np.float32)
+    for i in range(len(rows)):
+        square = 0.0  # in double precision, so that huge numbers do not overflow
+        for j in range(rows.shape[1]):
+            square += np.float64(rows[i, j]) * rows[i, j]
+        scale = 1 / np.sqrt(square) if square else 0.0
+        for j in range(rows.shape[1]):
+            scaled[i, j] = rows[i, j] * scale
+    return scaled
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from blogroll.models.arrays import Floats
 
-_CLIP = 6  # deviations; an outlier must not carry a list by itself
+_CLIP = 6.0  # deviations; an outlier must not carry a list by itself
 _SCALING_LISTS = 1_000
 
 
@@ -34,16 +35,14 @@ class Scaler:
 
     @classmethod
     def fit(cls, rows: Floats) -> "Scaler":
-        expanded = _with_roots(rows)
+        zeros = np.zeros(2 * rows.shape[1], np.float32)
+        expanded = _standardise(np.ascontiguousarray(rows, np.float32), zeros, zeros + 1, 1e30)
         deviation = expanded.std(axis=0, dtype=np.float64)
         scale = 1 / np.where(deviation > 1e-6, deviation, np.inf)
         return cls(expanded.mean(axis=0, dtype=np.float64).astype(np.float32), scale.astype(np.float32))
 
     def apply(self, rows: Floats) -> Floats:
-        inputs = _with_roots(rows)
-        inputs -= self.mean
-        inputs *= self.scale
-        return np.maximum(np.minimum(inputs, _CLIP, out=inputs), -_CLIP, out=inputs)
+        return _standardise(np.ascontiguousarray(rows, np.float32), self.mean, self.scale, _CLIP)
 
 
 @dataclass(frozen=True)
@@ -104,5 +103,15 @@ def _forward(inputs: Floats, weights: list[Floats]) -> tuple[Floats, Floats]:
     return inputs @ direct + hidden @ second, hidden
 
 
-def _with_roots(rows: Floats) -> Floats:
-    return np.hstack([rows, np.copysign(np.sqrt(np.abs(rows)), rows)])
+@njit(cache=True, nogil=True, fastmath=True)
+def _standardise(rows: Floats, mean: Floats, scale: Floats, clip: float) -> Floats:
+    """Return each row beside its signed square roots, less `mean`, times `scale`, within ±clip."""
+    width, bound = rows.shape[1], np.float32(clip)
+    inputs = np.empty((len(rows), 2 * width), np.float32)
+    for i in range(len(rows)):
+        row, out = rows[i], inputs[i]
+        for j in range(width):
+            out[j], out[width + j] = row[j], np.copysign(np.sqrt(abs(row[j])), row[j])
+        for j in range(2 * width):
+            out[j] = min(max((out[j] - mean[j]) * scale[j], -bound), bound)
+    return inputs

@@ -31,6 +31,8 @@ class Votes(NamedTuple):
 
     def top(self, count: int, mask: Mask | None = None, excluded: Keys | None = None) -> "Votes":
         """Return at most `count` positive entries, largest first: in `mask`, and not in sorted `excluded`."""
+        if not len(self.keys):
+            return self
         return Votes(*kernels.largest(self.keys, self.values, count, mask, excluded))
 
     def peak(self) -> float:
@@ -99,6 +101,8 @@ class Sparse:
 
     def spread(self, votes: Votes, budget: int) -> Votes:
         """Return votes · matrix, cutting the longest rows so as to read about `budget` entries."""
+        if not len(votes.keys):
+            return votes
         return Votes(*kernels.spread(self.indptr, self.indices, self.data, *votes, budget))
 
     def dot(self, votes: Votes, rows: Keys | None = None) -> Floats:

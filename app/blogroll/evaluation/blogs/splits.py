@@ -24,7 +24,7 @@ def cross_validation(
     snapshot: Snapshot, encoder: Encoder, askable: Mask, folds: int, seed: int
 ) -> Iterator[Split]:
     """Each split hides another tenth of the follows, and makes some accounts new."""
-    site, rng, follows = _site(snapshot, encoder, seed), np.random.default_rng(seed), snapshot.follows
+    site, rng, follows = _site(snapshot, encoder), np.random.default_rng(seed), snapshot.follows
     fold_of = rng.permutation(len(follows)) % FOLDS
     for fold in range(folds):
         yield _split(site, fold_of == fold, *choose_new(site, askable, rng), askable)
@@ -45,7 +45,7 @@ def temporal(snapshot: Snapshot, encoder: Encoder, askable: Mask, since: float, 
         newcomers(follows.user, len(snapshot.users)),
         newcomers(follows.blog, len(snapshot.blogs)),
     )
-    return _split(_site(_rewind(snapshot, since), encoder, seed), later, new_users, new_blogs, askable)
+    return _split(_site(_rewind(snapshot, since), encoder), later, new_users, new_blogs, askable)
 
 
 def inner(split: Split, seed: int) -> Split:
@@ -63,8 +63,8 @@ def latest_period(follows: Edges) -> float:
     return float(np.quantile(times, 1 - LATEST_SHARE))
 
 
-def _site(snapshot: Snapshot, encoder: Encoder, seed: int) -> Site:
-    return Site.of(snapshot, Catalogue.of(snapshot.blogs, snapshot.posts), encoder, seed)
+def _site(snapshot: Snapshot, encoder: Encoder) -> Site:
+    return Site.of(snapshot, Catalogue.of(snapshot.blogs, snapshot.posts), encoder)
 
 
 def _split(site: Site, hidden: Mask, new_users: Mask, new_blogs: Mask, askable: Mask) -> Split:

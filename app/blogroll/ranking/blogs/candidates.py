@@ -26,6 +26,7 @@ FROM_WALKS = {
 FROM_TIES = 60
 FROM_TERMS = 20
 FROM_ARRIVALS = 15
+FROM_POPULAR = 12
 WHOLE_POOL = 150  # up to here, every blog is a candidate
 SCANNED_POOL = 4_000  # up to here, a filtered pool is scored exactly instead of searched
 _SPARE_FOR_FOLLOWS = 140
@@ -57,6 +58,7 @@ class Finder:
             return eligible.keep(eligible.pool.keys)
         parts = [eligible.best(evidence.walks[name], share) for name, share in FROM_WALKS.items()]
         parts += [eligible.best(votes, FROM_TIES) for votes in (evidence.followers, taste.admired)]
+        parts.append(eligible.keep(self._model.popular[: 4 * FROM_POPULAR])[:FROM_POPULAR])
         for terms in (taste.terms, taste.wishes, self._followed_terms(taste)):
             if len(terms.keys):
                 parts += [eligible.best(votes, FROM_TERMS) for votes in self._shelves.matching(terms, BUDGET)]

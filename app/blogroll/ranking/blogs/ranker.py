@@ -20,13 +20,13 @@ from blogroll.ranking.blogs.scoring import BLEND, COLUMNS, Scorer
 from blogroll.ranking.blogs.signals import measure
 from blogroll.ranking.blogs.table import BlogTable, Shelves
 from blogroll.ranking.blogs.taste import Taste
+from blogroll.ranking.blogs.twins import without_twins
 from blogroll.ranking.eligible import Eligible
 from blogroll.storage.entities import Content
 
 Case = Literal["known", "starting", "new user", "new blog"]
 
 STARTING_FOLLOWS = 10
-TWIN_BITS = 8  # fingerprints this close have a cosine of about 0.92
 RELEVANCE = 0.8  # a newcomer's fit to the asker, as a share of that of the ten best blogs
 
 _LIKENESS = {"neighbours": 1.0, "terms_nearest": 3.0, "embedding_nearest": 1.0}
@@ -73,7 +73,7 @@ class BlogRanker:
         examined = self._examine(taste, eligible, count)
         scorer = self._scorer(examined.case)
         scores = scorer.score(examined.rows)
-        order = _without_twins(np.argsort(-scores, kind="stable"), examined.blogs, count)
+        order = without_twins(np.argsort(-scores, kind="stable"), examined.blogs, count)
         newcomers = self._newcomers(examined, order)
         return replace(self._ranking(examined, scorer, order, scores[order]), newcomers=newcomers)
 
@@ -107,7 +107,7 @@ class BlogRanker:
         scorer = _BY_AUDIENCE if followed else _BY_CONTENT
         scores = scorer.score(examined.rows)
         order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
-        order = _without_twins(order, examined.blogs, count)
+        order = without_twins(order, examined.blogs, count)
         ranking = self._ranking(examined, scorer, order, scores[order])
         return ranking if followed else replace(ranking, basis="profile")
 
@@ -175,15 +175,3 @@ class BlogRanker:
         explainer = Explainer(taste, examined.blogs, examined.rows, scorer, vocabulary)
         squashed = np.minimum.accumulate(0.5 + 0.5 * np.tanh(scores / 10))
         return Ranking(examined.blogs.keys[order], squashed, basis_of(taste), explainer)
-
-
-def _without_twins(order: Keys, blogs: BlogTable, count: int) -> Keys:
-    """Return the first `count` of `order`, once each near-copy of a better blog has moved to the end."""
-    prints = blogs.fingerprint[order]
-    worded = np.flatnonzero(prints)
-    if len(worded) > 1:
-        close = np.bitwise_count(prints[worded, None] ^ prints[worded]) <= TWIN_BITS
-        twin = np.zeros(len(order), bool)
-        twin[worded] = close.argmax(axis=1) < np.arange(len(worded))
-        order = order[np.argsort(twin, kind="stable")]
-    return order[:count]

@@ -1,6 +1,7 @@
 """Why a blog scored as it did: the kind of evidence without which it would lose the most."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
@@ -16,7 +17,6 @@ from blogroll.spelling import fold_tag
 
 NAMED_BLOGS, NAMED_TAGS = 2, 3
 _TAGS_TRIED = 20
-_GROUNDS = np.array([ground for ground, group in SIGNALS.items() for _ in group])
 _KINDS: tuple[ReasonKind, ...] = ("similar", "interests", "activity", "follows_you", "network", "popular")
 
 
@@ -47,26 +47,28 @@ class Explainer:
 
     def _kinds(self, rows: Floats) -> list[ReasonKind]:
         """Take away, one kind at a time, each blog's lead over the average candidate, and score it again."""
-        profile = "interests" if self.taste.described else "popular"
+        profile: ReasonKind = "interests" if self.taste.described else "popular"
         if len(self.taste.admired.keys) and not len(self.taste.terms.keys):
             profile = "activity"
-        grounds = np.where(_GROUNDS == "interests", profile, _GROUNDS)
-        grounds[_GROUNDS == "taste"] = "similar" if len(self.taste.followed) else profile
-        levelled = np.minimum(rows, self.rows.mean(axis=0))
-        trials = np.where((grounds == np.array(_KINDS)[:, None])[:, None], levelled, rows)
+        main = "similar" if len(self.taste.followed) else profile
+        leads = np.maximum(rows - self.rows.sum(axis=0) / len(self.rows), 0)
+        trials = rows - _signals_by_kind(main, profile) * leads
         scores = self.scorer.score(trials.reshape(-1, rows.shape[1])).reshape(len(_KINDS), -1)
-        losses = self.scorer.score(rows) - scores
         # A blog with no lead of any kind is there for what brought all the candidates.
-        losses[_KINDS.index(grounds[_GROUNDS == "taste"][0])] += 1e-3
-        return [_KINDS[kind] for kind in losses.argmax(axis=0)]
+        scores[_KINDS.index(main)] -= 1e-3
+        return [_KINDS[kind] for kind in scores.argmin(axis=0).tolist()]
 
     def _alike(self, blogs: BlogTable) -> list[tuple[int, ...]]:
         followed = self.taste.followed
         likeness = unit_rows(blogs.V) @ unit_rows(followed.V).T + blogs.terms.products(followed.terms)
-        nearest = np.argsort(-likeness, axis=1)[:, :NAMED_BLOGS]
-        values = np.take_along_axis(likeness, nearest, axis=1)
-        named = (values > 0) & (values > values[:, :1] / 2)
-        return [tuple(keys[keep].tolist()) for keys, keep in zip(followed.keys[nearest], named, strict=True)]
+        named = []
+        for row, nearest in zip(
+            likeness.tolist(), np.argsort(-likeness)[:, :NAMED_BLOGS].tolist(), strict=True
+        ):
+            named.append(
+                tuple(followed.keys.item(i) for i in nearest if row[i] > max(row[nearest[0]] / 2, 0))
+            )
+        return named
 
     def _tags(self, blogs: BlogTable) -> list[tuple[str, ...]]:
         content = self.taste.asker.content
@@ -75,3 +77,11 @@ class Explainer:
         for i, tag in enumerate(tags):
             held[:, i] = blogs.terms.dot(Votes.each(self.vocabulary.columns_of(tag))) > 0
         return [tuple(tags[i] for i in np.flatnonzero(row)[:NAMED_TAGS]) for row in held]
+
+
+@cache
+def _signals_by_kind(taste: ReasonKind, profile: ReasonKind) -> Floats:
+    """Return 1 where a signal speaks for a kind of reason, in the shape (kinds, 1, signals)."""
+    meanings: dict[str, str] = {"taste": taste, "interests": profile}
+    kinds = [meanings.get(ground, ground) for ground, group in SIGNALS.items() for _ in group]
+    return np.array([[[kind == each for each in kinds]] for kind in _KINDS], np.float32)

@@ -33,7 +33,7 @@ def train_blogs(
         return None, Report(notes=["There are no blogs, so none will be suggested."])
     rng = np.random.default_rng(seed)
     progress("Encoding users and blogs")
-    site = Site.of(snapshot, catalogue, encoder, seed)
+    site = Site.of(snapshot, catalogue, encoder)
     held_out = rng.random(site.shape[0]) < VALIDATION_SHARE
     tuning = tune(hide(site, ~held_out, rng), seed, progress)
 

@@ -15,8 +15,8 @@ from blogroll.ranking.blogs.graph import Graph
 from blogroll.ranking.blogs.model import BlogModel, UserTable
 from blogroll.ranking.blogs.projection import with_constant
 from blogroll.ranking.blogs.table import BlogTable, Shelf
-from blogroll.training.blogs.sides import Side, SideRecipe, thinned
-from blogroll.training.blogs.site import Site
+from blogroll.training.blogs.sides import Side, SideRecipe
+from blogroll.training.blogs.site import Site, thinned
 
 MOST_PROXIED = 5_000  # the latest blogs without followers
 YOUNG_SECONDS = 30 * 86_400

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats, Keys
-from blogroll.training.blogs.sides import thinned
+from blogroll.training.blogs.site import thinned
 
 MOST_USERS, MOST_BLOGS = 1_500, 20_000
 DEPTH = 30  # deeper than a page, which steadies the figure

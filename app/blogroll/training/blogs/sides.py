@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats, Keys
@@ -11,7 +10,7 @@ from blogroll.features.activity import ActivitySpace
 from blogroll.features.space import Features
 from blogroll.models.ridge import Block, fit_ridge
 from blogroll.ranking.blogs.projection import ACTIVITY, TERMS, Embedder, FactorMap
-from blogroll.training.blogs.site import Site, rows_of
+from blogroll.training.blogs.site import Site, rows_of, thinned
 
 EMBEDDING_WIDTH = 96
 RIDGE_STEPS = 10
@@ -90,8 +89,3 @@ class Side:
         M = fit_ridge(blocks, targets - intercept, recipe.regularization, steps=RIDGE_STEPS)
         width = embedding.shape[1]
         return FactorMap(M[width:] * term_weight, M[:width] * dense_weight, intercept)
-
-
-def thinned(rows: NDArray[np.integer], most: int) -> Keys:
-    """Return at most `most` of the rows, evenly spaced."""
-    return rows[:: (len(rows) - 1) // most + 1 or 1].astype(np.int32)

@@ -1,21 +1,23 @@
 """A snapshot in the form that the blog model is fitted on: matrices and encoded features."""
 
 from dataclasses import dataclass, replace
+from math import ceil
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.space import Encoder, Features
 from blogroll.features.terms import Hashes
 from blogroll.models.svd import truncated_svd
-from blogroll.ranking.blogs.arrivals import fingerprints
+from blogroll.ranking.blogs.twins import fingerprints
 from blogroll.ranking.catalogue import Catalogue
 from blogroll.storage.contents import blog_contents, user_contents
 from blogroll.storage.snapshot import Activity, Edges, Snapshot
 
 TERM_COMPONENTS = 48
-_TERM_SAMPLE = 50_000
+_TERM_SAMPLE = 30_000
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,11 @@ class Site:
     fingerprints: Hashes
 
     @classmethod
-    def of(cls, snapshot: Snapshot, catalogue: Catalogue, encoder: Encoder, seed: int) -> "Site":
+    def of(cls, snapshot: Snapshot, catalogue: Catalogue, encoder: Encoder) -> "Site":
         users = encoder.encode(user_contents(snapshot), "user")
         blogs = encoder.encode(blog_contents(snapshot), "blog")
-        rng = np.random.default_rng(seed)
-        sample = vstack([_described(side.terms, rng) for side in (users, blogs)], format="csr")
-        axes = np.zeros((sample.shape[1], 0), np.float32)
-        if sample.nnz:
-            axes = truncated_svd(sample, TERM_COMPONENTS, seed, iterations=2)[2]
         prints = fingerprints(blogs.terms, encoder.space.vocabulary)
-        return cls(snapshot, catalogue, encoder, users, blogs, axes, prints)
+        return cls(snapshot, catalogue, encoder, users, blogs, _term_axes(users, blogs), prints)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -64,12 +61,11 @@ class Site:
             return replace(self, snapshot=snapshot)
         owner = self.catalogue.owner
         blogs = np.flatnonzero(self.catalogue.primary & (owner != NO_KEY) & changed[owner]).astype(np.int32)
-        return replace(
-            self,
-            snapshot=snapshot,
-            users=_overwrite(self.users, users, self.encoder.encode(user_contents(snapshot, users), "user")),
-            blogs=_overwrite(self.blogs, blogs, self.encoder.encode(blog_contents(snapshot, blogs), "blog")),
-        )
+        encode = self.encoder.encode
+        user_rows = _overwrite(self.users, users, encode(user_contents(snapshot, users), "user"))
+        blog_rows = _overwrite(self.blogs, blogs, encode(blog_contents(snapshot, blogs), "blog"))
+        axes = _term_axes(user_rows, blog_rows)
+        return replace(self, snapshot=snapshot, users=user_rows, blogs=blog_rows, term_axes=axes)
 
 
 def matrix_of(edges: Edges, shape: tuple[int, int]) -> csr_array:
@@ -86,8 +82,19 @@ def rows_of(features: Features, keys: Keys) -> Features:
     return Features(features.terms[keys], {source: rows[keys] for source, rows in features.dense.items()})
 
 
-def _described(terms: csr_array, rng: np.random.Generator) -> csr_array:
-    return terms[rng.permutation(np.flatnonzero(np.diff(terms.indptr)))[:_TERM_SAMPLE]]
+def thinned(rows: NDArray[np.integer], most: int) -> Keys:
+    """Return at most `most` of the rows, evenly spaced."""
+    return rows[:: max(1, ceil(len(rows) / most))].astype(np.int32)
+
+
+def _term_axes(*sides: Features) -> Floats:
+    samples = [
+        side.terms[thinned(np.flatnonzero(np.diff(side.terms.indptr)), _TERM_SAMPLE)] for side in sides
+    ]
+    sample = vstack(samples, format="csr")
+    if not sample.nnz:
+        return np.zeros((sample.shape[1], 0), np.float32)
+    return truncated_svd(sample, TERM_COMPONENTS, seed=0, iterations=2)[2]
 
 
 def _overwrite(features: Features, keys: Keys, rows: Features) -> Features:

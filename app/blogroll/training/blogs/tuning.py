@@ -16,7 +16,8 @@ from blogroll.ranking.blogs.taste import place_user
 from blogroll.training.blogs.fitting import Recipe
 from blogroll.training.blogs.quiz import Quiz
 from blogroll.training.blogs.search import climb
-from blogroll.training.blogs.sides import Side, SideRecipe, thinned
+from blogroll.training.blogs.sides import Side, SideRecipe
+from blogroll.training.blogs.site import thinned
 from blogroll.training.blogs.split import Split
 from blogroll.training.report import Progress
 
@@ -25,7 +26,7 @@ LEAST_QUESTIONS = 40  # with fewer, chance would choose
 MC_BUDGET = 6e9  # (follows + 8 × rows) × rank, summed over trials
 LEAST_TRIALS, MOST_TRIALS = 6, 24
 MAP_ROWS, MAP_RANK = 30_000, 64  # what a trial of a map is fitted on
-WEIGHTS = (0.3, 1.0)
+WEIGHTS = (0.1, 0.4, 1.0)
 GIVEN_FOLLOWS = 3
 
 
@@ -128,10 +129,12 @@ def _tune_side(
         return judge(place(SideRecipe(weights, regularization)))
 
     alone = {source: score(plain, **{source: 1.0}) for source in sources}
+    judged = side.take(newcomers).sources()
     weights: dict[str, float] = {}
     gains = dict.fromkeys(sources, 0.0)
     for source in sorted(sources, key=alone.__getitem__, reverse=True):
-        if alone[source] > score(plain):
+        # A source that no newcomer had yet cannot be judged, and the next newcomer may have nothing else.
+        if alone[source] > score(plain) or source not in judged:
             before = score(plain, **weights)
             trials = [weights | {source: weight} for weight in (WEIGHTS if weights else (1.0,))]
             weights = max(trials, key=lambda trial: score(plain, **trial))

@@ -1,0 +1,92 @@
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.sparse import csr_array, random_array
+
+from blogroll.models.walks import Sparse, Votes, nearest_rows
+
+seeds = st.integers(0, 2**31)
+AMPLE = 10**6
+
+
+def draw(seed, rows=12, columns=30):
+    rng = np.random.default_rng(seed)
+    matrix = random_array((rows, columns), density=rng.uniform(0, 0.5), format="csr", dtype="f4", rng=rng)
+    return Sparse.of(matrix), matrix.toarray(), rng
+
+
+def some_votes(length, rng):
+    keys = rng.permutation(length)[: rng.integers(length + 1)].astype(np.int32)
+    return Votes(keys, rng.standard_normal(len(keys), np.float32))
+
+
+def dense(votes, length):
+    return votes.at(np.arange(length, dtype=np.int32))
+
+
+@given(seeds)
+def test_products_are_those_of_dense_matrices(seed):
+    sparse, matrix, rng = draw(seed)
+    rows, columns = some_votes(12, rng), some_votes(30, rng)
+    other, other_matrix, _ = draw(seed + 1, rows=3)
+    np.testing.assert_allclose(dense(sparse.spread(rows, AMPLE), 30), dense(rows, 12) @ matrix, atol=1e-5)
+    np.testing.assert_allclose(
+        sparse.dot(columns, rows.keys), matrix[rows.keys] @ dense(columns, 30), atol=1e-5
+    )
+    np.testing.assert_allclose(sparse.products(other), matrix @ other_matrix.T, atol=1e-5)
+    np.testing.assert_allclose(sparse.times(other_matrix.T), matrix @ other_matrix.T, atol=1e-5)
+    assert np.array_equal(sparse.take(rows.keys).to_scipy(30).toarray(), matrix[rows.keys])
+
+
+@given(seeds)
+def test_the_top_is_the_largest_of_what_is_allowed(seed):
+    rng = np.random.default_rng(seed)
+    votes, mask, excluded = some_votes(60, rng), rng.random(60) < 0.7, np.sort(some_votes(60, rng).keys[:9])
+    count = int(rng.integers(20))
+    ordered = votes.keys[np.argsort(-votes.values)][: np.count_nonzero(votes.values > 0)].tolist()
+    assert votes.top(count).keys.tolist() == ordered[:count]
+    allowed = [key for key in ordered if mask[key] and key not in excluded]
+    assert votes.top(count, mask, excluded).keys.tolist() == allowed[:count]
+
+
+@given(seeds)
+def test_a_transpose_has_its_heaviest_entries_first(seed):
+    sparse, matrix, _ = draw(seed)
+    transposed = sparse.transposed(30)
+    assert all((np.diff(transposed.row(row).values) <= 0).all() for row in range(30))
+    assert np.array_equal(transposed.to_scipy(12).toarray(), matrix.T)
+
+
+@given(seeds)
+def test_regression_solves_the_dense_ridge_problem(seed):
+    sparse, matrix, rng = draw(seed)
+    rows = rng.permutation(12)[:4].astype(np.int32)
+    overlaps = matrix[rows] @ rng.random(30, np.float32)
+    expected = np.linalg.solve(matrix[rows] @ matrix[rows].T + 2 * np.eye(4), overlaps)
+    np.testing.assert_allclose(sparse.regress(Votes(rows, overlaps), 2.0).values, expected, atol=1e-3)
+
+
+@given(seeds)
+def test_nearest_rows_are_the_largest_off_the_diagonal(seed):
+    sparse, matrix, rng = draw(seed)
+    scales = rng.random(12, np.float32)
+    expected = matrix @ matrix.T * scales * (1 - np.eye(12))
+    found = nearest_rows(sparse, sparse.transposed(30), scales, 3, AMPLE).to_scipy(12).toarray()
+    np.testing.assert_allclose(np.sort(found)[:, -3:], np.sort(expected)[:, -3:], atol=1e-5)
+    np.testing.assert_allclose(found[found > 0], expected[found > 0], atol=1e-5)
+
+
+def test_a_hub_is_cut_to_the_budget_and_short_rows_are_read_whole():
+    matrix = np.zeros((2, 50_000), np.float32)
+    matrix[0, :-5], matrix[1, -5:] = 1, 1
+    reached = Sparse.of(csr_array(matrix)).spread(Votes.each(np.array([0, 1], np.int32)), 100).keys
+    assert 50 < len(reached) <= 100
+    assert set(range(49_995, 50_000)) <= set(reached.tolist())
+
+
+def test_rows_outside_the_matrix_are_empty():
+    sparse, outside = Sparse.of(csr_array(np.ones((2, 2), np.float32))), np.array([-1, 2, 99], np.int32)
+    assert not len(sparse.spread(Votes.each(outside), AMPLE).keys)
+    assert not sparse.lengths(outside).any()
+    assert not sparse.dot(Votes.each(np.array([0], np.int32)), outside).any()
+    assert not len(sparse.take(outside).indices)
