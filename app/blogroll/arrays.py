@@ -22,3 +22,8 @@ def union(*parts: Keys) -> Keys:
     first = np.ones(len(keys), bool)
     np.not_equal(keys[1:], keys[:-1], out=first[1:])
     return keys[first]
+
+
+def descending(values: NDArray[np.floating | np.signedinteger]) -> Keys:
+    """Return the positions of the values, largest first and equal ones in their order."""
+    return (-values).argsort(kind="stable").astype(np.int32)

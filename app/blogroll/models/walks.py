@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from blogroll.models import walk_kernels as kernels
@@ -39,7 +40,7 @@ class Votes(NamedTuple):
         """Return the largest value, or something tiny that is safe to divide by."""
         return float(np.maximum.reduce(self.values, initial=1e-9))
 
-    def times(self, factors: Floats | float) -> "Votes":
+    def times(self, factors: ArrayLike) -> "Votes":
         return Votes(self.keys, np.multiply(self.values, factors, dtype=np.float32))
 
 

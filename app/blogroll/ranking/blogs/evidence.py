@@ -55,7 +55,7 @@ class Evidence:
 
 
 def rarity(matrix: Sparse, rows: Keys) -> Floats:
-    return 1 / np.sqrt(matrix.lengths(rows) + 1)
+    return np.reciprocal(np.sqrt(matrix.lengths(rows) + 1), dtype=np.float32)
 
 
 def _similar_users(taste: Taste, model: BlogModel) -> Keys:

@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.sparse import csr_array
 
-from blogroll.arrays import Floats, Keys, Mask, no_keys
+from blogroll.arrays import Floats, Keys, Mask, descending, no_keys
 from blogroll.features.space import Encoder
 from blogroll.ranking.blogs.arrivals import describe_arrivals
 from blogroll.ranking.blogs.candidates import Finder
@@ -73,7 +73,7 @@ class BlogRanker:
         examined = self._examine(taste, eligible, count)
         scorer = self._scorer(examined.case)
         scores = scorer.score(examined.rows)
-        order = without_twins(np.argsort(-scores, kind="stable"), examined.blogs, count)
+        order = without_twins(descending(scores), examined.blogs, count)
         newcomers = self._newcomers(examined, order)
         return replace(self._ranking(examined, scorer, order, scores[order]), newcomers=newcomers)
 
@@ -86,7 +86,7 @@ class BlogRanker:
         unfollowed = self._unfollowed(examined.blogs.keys)
         scorer = self._newcomer_scorer(taste) if unfollowed.all() else self._scorer(examined.case)
         scores = scorer.score(examined.rows)
-        order = np.argsort(-scores, kind="stable")
+        order = descending(scores)
         scores = scores[order]
         if not unfollowed.all():
             order[unfollowed[order]] = self._order_newcomers(examined, unfollowed)
@@ -106,7 +106,7 @@ class BlogRanker:
         examined = self._examine(taste, eligible, count)
         scorer = _BY_AUDIENCE if followed else _BY_CONTENT
         scores = scorer.score(examined.rows)
-        order = np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > 0)]
+        order = descending(scores)[: np.count_nonzero(scores > 0)]
         order = without_twins(order, examined.blogs, count)
         ranking = self._ranking(examined, scorer, order, scores[order])
         return ranking if followed else replace(ranking, basis="profile")
@@ -119,7 +119,7 @@ class BlogRanker:
         pull = self._model.W @ found.YH[0]
         scores = users.U @ found.V[0] + users.embedding @ pull[:-1] + pull[-1]
         best = np.argpartition(-scores, min(count, len(scores)) - 1)[:count]
-        best = best[np.argsort(-scores[best], kind="stable")]
+        best = best[descending(scores[best])]
         return best.astype(np.int32), scores[best].clip(0, 1)
 
     def _taste(self, asker: Asker) -> Taste:
@@ -152,7 +152,7 @@ class BlogRanker:
 
     def _order_newcomers(self, examined: Examination, new: Mask) -> Keys:
         scores = self._newcomer_scorer(examined.taste).score(examined.rows[new])
-        return np.flatnonzero(new)[np.argsort(-scores, kind="stable")]
+        return np.flatnonzero(new).astype(np.int32)[descending(scores)]
 
     def _newcomers(self, examined: Examination, order: Keys) -> Keys:
         """Return the blogs that have just begun and that fit the asker about as well as the best ones do."""

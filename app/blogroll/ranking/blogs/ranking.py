@@ -2,9 +2,7 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from blogroll.arrays import Floats, Keys, no_keys
+from blogroll.arrays import Floats, Keys, descending, no_keys
 from blogroll.ranking.blogs.question import Basis, Reason
 from blogroll.ranking.blogs.reasons import Explainer
 
@@ -19,7 +17,7 @@ class Ranking:
 
     @classmethod
     def by_popularity(cls, keys: Keys, followers: Floats) -> "Ranking":
-        order = np.argsort(-followers, kind="stable")
+        order = descending(followers)
         return cls(keys[order], followers[order] / (followers.max(initial=0) + 1), "popular")
 
     def reasons(self, keys: Keys) -> list[Reason]:

@@ -1,6 +1,7 @@
 """The row that a ranker sees for one asker and one blog. It does not depend on the other candidates."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.projection import unit_rows
@@ -13,7 +14,7 @@ from blogroll.ranking.blogs.table import BlogTable
 from blogroll.ranking.blogs.taste import Taste
 
 # A signal that is left out is zero.
-Signals = dict[str, Floats | float]
+Signals = dict[str, ArrayLike]
 
 _TINY = 1e-9
 _PROXIED_WALKS = ("peers", "neighbours", "alike", "followees")

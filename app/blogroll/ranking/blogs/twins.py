@@ -22,7 +22,7 @@ def without_twins(order: Keys, blogs: BlogTable, count: int) -> Keys:
     prints = blogs.fingerprint[order[worded]]
     suspects = worded[(np.bitwise_count(prints[:, None] ^ prints) <= _SUSPECT_BITS).sum(axis=1) > 1]
     if len(suspects):
-        terms = blogs.terms.take(order[suspects].astype(np.int32))
+        terms = blogs.terms.take(order[suspects])
         twin = np.zeros(len(order), bool)
         twin[suspects] = np.tril(terms.products(terms) >= TWIN_COSINE, -1).any(axis=1)
         order = order[np.argsort(twin, kind="stable")]

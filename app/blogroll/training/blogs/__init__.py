@@ -9,6 +9,7 @@ from blogroll.arrays import Mask
 from blogroll.features.space import Encoder
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.ranker import BlogRanker
+from blogroll.ranking.blogs.scoring import Scorer
 from blogroll.ranking.catalogue import Catalogue
 from blogroll.storage.snapshot import Snapshot
 from blogroll.training.blogs.fitting import Recipe, fit_model
@@ -42,14 +43,16 @@ def train_blogs(
     for user, example in _examples(site, tuning.recipe, rng, seed, progress):
         (checks if held_out[user] else lessons).append(example)
     progress("Fitting the blog rankers")
-    scorers = {case: fit_scorer([each for each in lessons if each.case == case], seed) for case in TASKS}
-    figures = validate(checks, {**scorers})
+    scorers: dict[str, Scorer] = {
+        case: fit_scorer([each for each in lessons if each.case == case], seed) for case in TASKS
+    }
+    figures = validate(checks, scorers)
     del lessons, checks
 
     progress("Fitting BIMC on all follows")
-    model = replace(fit_model(site, tuning.recipe, seed), scorers={**scorers})
+    model = replace(fit_model(site, tuning.recipe, seed), scorers=scorers)
     notes = []
-    if untaught := [TASKS[case].partition(",")[0] for case, scorer in scorers.items() if not scorer.network]:
+    if untaught := [TASKS[case].partition(",")[0] for case in TASKS if not scorers[case].network]:
         notes.append(
             f"Too few follows to learn a ranker for {', '.join(untaught)}: a fixed blend ranks them."
         )

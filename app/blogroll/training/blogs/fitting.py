@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from blogroll.arrays import NO_KEY, Mask
+from blogroll.arrays import NO_KEY, Mask, descending
 from blogroll.models.als import McConfig, fit_mc, gram_diagonal
 from blogroll.models.imc import ImcConfig, fit_imc
 from blogroll.models.index import TieredIndex
@@ -82,7 +82,7 @@ def fit_model(site: Site, recipe: Recipe, seed: int) -> BlogModel:
         blogs=shelf,
         index=TieredIndex.build(table.vectors(), queries),
         graph=graph,
-        popular=np.argsort(-blogs.degrees, kind="stable").astype(np.int32),
+        popular=descending(blogs.degrees),
         young=np.flatnonzero(latest & _began_lately(site)).astype(np.int32),
     )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from blogroll.arrays import Floats, Keys, Mask, union
+from blogroll.arrays import Floats, Keys, Mask, descending, union
 from blogroll.models.listwise import ListwiseConfig, fit_network
 from blogroll.ranking.blogs.ranker import BlogRanker, Case
 from blogroll.ranking.blogs.scoring import BLEND, Scorer
@@ -66,7 +66,7 @@ def fit_scorer(examples: Sequence[Example], seed: int) -> Scorer:
 def validate(examples: Sequence[Example], scorers: dict[str, Scorer]) -> list[Figure]:
     def recall(example: Example) -> float:
         scores = scorers.get(example.case, BLEND).score(example.rows)
-        return example.right[np.argsort(-scores, kind="stable")[:LIST_LENGTH]].sum() / example.answers
+        return example.right[descending(scores)[:LIST_LENGTH]].sum() / example.answers
 
     figures = []
     for task, name in TASKS.items():
@@ -81,7 +81,7 @@ def validate(examples: Sequence[Example], scorers: dict[str, Scorer]) -> list[Fi
 def _as_list(example: Example) -> tuple[Floats, Floats]:
     kept = np.arange(len(example.rows))
     if example.case == "new blog":
-        order = np.argsort(-BLEND.score(example.rows), kind="stable")
+        order = descending(BLEND.score(example.rows))
         kept = np.concatenate([order[:CLOSE_RIVALS], order[CLOSE_RIVALS::10]])
     # Between counting every follow and every user alike, so that heavy followers do not drown the rest.
     return example.rows[kept], (example.right[kept] / np.sqrt(example.answers)).astype(np.float32)

@@ -39,7 +39,7 @@ class Side:
     def both(cls, site: Site, A: csr_array, seed: int) -> tuple["Side", "Side"]:
         counts = site.activity()
         spaces = ActivitySpace.fit(counts, seed) if counts.nnz else (None, None)
-        followers = np.bincount(A.indices, minlength=A.shape[1])
+        followers = np.bincount(A.indices, minlength=A.shape[1]).astype(np.int32)
         return (
             cls(site.users, counts, spaces[0], site.term_axes, np.diff(A.indptr)),
             cls(site.blogs, counts.T.tocsr(), spaces[1], site.term_axes, followers),
@@ -81,7 +81,7 @@ class Side:
         targets = np.column_stack([factors[known], np.log1p(self.degrees[known], dtype=np.float32)])
         intercept = targets.sum(axis=0) / np.float32(max(len(known), 1))
         term_weight = np.float32(recipe.weights.get(TERMS, 0))
-        dense_weights = {**recipe.weights, TERMS: _EMBEDDED_TERMS * term_weight}
+        dense_weights = {**recipe.weights, TERMS: _EMBEDDED_TERMS * float(term_weight)}
         dense_weight = np.float32(np.linalg.norm(list(dense_weights.values())))
         blocks: list[Block] = [embedding[known] * dense_weight]
         if term_weight:

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 from scipy.sparse import csr_array
 
-from blogroll.arrays import Floats, Keys
+from blogroll.arrays import Floats, Keys, descending
 from blogroll.models.als import McConfig, fit_mc, gram_diagonal
 from blogroll.models.imc import ImcConfig, fit_imc
 from blogroll.models.walks import Sparse
@@ -39,7 +39,7 @@ class Tuning:
 def tune(split: Split, seed: int, progress: Progress) -> Tuning:
     A = split.visible.follows()
     fame = np.bincount(A.indices, minlength=A.shape[1])
-    famous = np.argsort(-fame, kind="stable")[: np.count_nonzero(fame)].astype(np.int32)
+    famous = descending(fame)[: np.count_nonzero(fame)]
     known = Quiz.of(split.next_follows, famous, closed=A)
 
     progress("Choosing the rank and weights of MC")
