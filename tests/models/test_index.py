@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from blogroll.models.index import GrowingIndex, TieredIndex
+from blogroll.storage import bundle
 from tests.models import dense
 
 SIZE = 12_000
@@ -59,6 +60,19 @@ def test_a_list_is_full_distinct_allowed_and_ordered(vectors, index, count, allo
     assert mask[keys].all()
     assert (np.diff(scores) <= 0).all()
     assert_allclose(scores, vectors[keys] @ query, atol=1e-3)
+
+
+def test_a_stored_index_gives_the_same_answers(index, tmp_path):
+    bundle.save(index, tmp_path)
+    loaded = bundle.load(TieredIndex, tmp_path)
+    for query in clustered(6, 20):
+        for mask in (None, np.arange(SIZE) % 50 == 0):
+            assert loaded.search(query, 100, mask)[0].tolist() == index.search(query, 100, mask)[0].tolist()
+
+
+def test_a_query_of_another_width_is_refused(index):
+    with pytest.raises(ValueError, match="does not fit"):
+        index.search(np.ones(5, np.float32), 10)
 
 
 @pytest.mark.parametrize("size", [0, 1, 7, 3000])

@@ -3,7 +3,7 @@
 The norms of factors are heavy-tailed, so nearly every answer lies among the longest vectors. Those form the
 head, cut into many small cells. The tail is read only when a mask or a long list needs more.
 Cells are read in order of q·centre + OPTIMISM × ‖q‖ × radius, since a wide cell may hold a better vector than
-its centre suggests. One more coordinate (‖q‖ on the query, 0 on the vectors) lets FAISS find that order.
+its centre suggests.
 """
 
 from dataclasses import dataclass, replace
@@ -13,24 +13,26 @@ import faiss
 import numpy as np
 from numpy.typing import NDArray
 
-from blogroll.models.arrays import Floats, Keys, Mask
+from blogroll.models.arrays import Floats, Keys, Mask, Offsets
 
 LIST_LENGTH = 100  # that effort is calibrated for
-HEAD_SHARE = 0.997  # of the true answers that the head should hold
-PROBED_SHARE = 0.991  # of those, the share that the cells read should hold
-MOST_SCANNED = 32_768  # vectors a tier
-OPTIMISM = 0.15
+HEAD_SHARE = 0.998  # of the true answers that the head should hold
+PROBED_SHARE = 0.987  # of those, the share that the cells read should hold
+MOST_SCANNED = 32_768  # vectors a tier, in an ordinary search
+OPTIMISM = 0.2
 EXACT_SIZE = 2_048  # up to here, cells save nothing
 HEAD_CELLS, TAIL_CELLS = 2_048, 256
-FEWEST_QUERIES, MOST_QUERIES = 16, 512
+FEWEST_QUERIES, MOST_QUERIES = 16, 1_024
+CLUSTERED = 65_536  # vectors, at most
 CHUNK = 32_768
 
 
 @dataclass(frozen=True)
 class Tier:
-    cells: faiss.Index  # inverted lists, whose ids are keys
+    cells: faiss.Index  # inverted lists, whose ids are keys; `nprobe` is what an ordinary search reads
+    centres: Floats
+    radii: Floats
     norm: float  # of its longest vector
-    probes: int = 1  # cells that an ordinary search reads
 
     @classmethod
     def build(cls, vectors: Floats, keys: Keys, most_cells: int) -> tuple["Tier", Keys]:
@@ -39,32 +41,48 @@ class Tier:
         centres = np.zeros((1, vectors.shape[1]), np.float32)
         if count > 1:
             clustering = faiss.Kmeans(vectors.shape[1], count, niter=5, min_points_per_centroid=1)
-            clustering.train(vectors[keys[:: ceil(len(keys) / (32 * count))]])
+            clustering.train(vectors[keys[:: ceil(len(keys) / CLUSTERED)]])
             centres = clustering.centroids
-        cells = faiss.index_factory(vectors.shape[1] + 1, f"IVF{count},Flat", faiss.METRIC_INNER_PRODUCT)
-        cells.is_trained = True
+        cells = faiss.index_factory(vectors.shape[1], f"IVF{count},Flat", faiss.METRIC_INNER_PRODUCT)
+        cells.quantizer.add(centres)
+        cells.is_trained, cells.nprobe = True, ceil(count / 64)
         homes, squares = np.empty(len(keys), np.int64), np.empty(len(keys))
         for start in range(0, len(keys), CHUNK):
             part = slice(start, start + CHUNK)
             rows, ids = vectors[keys[part]], keys[part].astype(np.int64)
             squares[part, None], homes[part, None] = faiss.knn(rows, centres, 1)
-            rows = _extend(rows, np.zeros(len(rows), np.float32))
             cells.add_core(len(rows), faiss.swig_ptr(rows), faiss.swig_ptr(ids), faiss.swig_ptr(homes[part]))
-        radii = np.sqrt(np.bincount(homes, squares, count) / np.bincount(homes, minlength=count).clip(1))
-        cells.quantizer.add(_extend(centres, (OPTIMISM * radii).astype(np.float32)))
-        return cls(cells, float(np.linalg.norm(vectors[keys[:1]]))), homes.astype(np.int32)
+        sizes = np.bincount(homes, minlength=count)
+        radii = np.sqrt(np.bincount(homes, squares, count) / sizes.clip(1), dtype=np.float32)
+        tier = cls(cells, centres, radii, float(np.linalg.norm(vectors[keys[:1]])))
+        return tier, homes.astype(np.int32)
+
+    def order(self, query: Floats, count: int) -> Offsets:
+        """Return the `count` most promising cells, best first."""
+        costs = self.radii * (-OPTIMISM * sqrt(query @ query)) - self.centres @ query
+        best = costs.argpartition(min(count, len(costs)) - 1)[:count]
+        return best[costs[best].argsort()]
 
     def search(self, query: Floats, count: int, effort: float, selector: object) -> tuple[Keys, Floats]:
         """Read `effort` times the ordinary cells; all of them, if those hold too few allowed vectors."""
-        parameters = faiss.SearchParametersIVF()
-        parameters.sel = selector
-        parameters.nprobe = min(self.cells.nlist, ceil(self.probes * effort))
-        parameters.max_codes = ceil(MOST_SCANNED * effort)
-        keys, scores = _search(self.cells, query, count, parameters)
+        chosen = self.order(query, ceil(self.cells.nprobe * effort))
+        keys, scores = self._scan(query, count, chosen, selector, ceil(MOST_SCANNED * effort))
         if len(keys) < count:
-            parameters.nprobe, parameters.max_codes = self.cells.nlist, 0
-            keys, scores = _search(self.cells, query, count, parameters)
+            return self._scan(query, count, np.arange(len(self.radii)), selector, self.cells.ntotal)
         return keys, scores
+
+    def _scan(
+        self, query: Floats, count: int, chosen: Offsets, selector: object, most: int
+    ) -> tuple[Keys, Floats]:
+        """FAISS's numpy wrapper takes no options here, and they are slow to pass, hence the bare call."""
+        options = []
+        if selector is not None or len(chosen) != self.cells.nprobe:
+            options.append(faiss.SearchParametersIVF(sel=selector, nprobe=len(chosen), max_codes=most))
+        scores, ids = np.empty(max(count, 1), np.float32), np.empty(max(count, 1), np.int64)
+        # Flat cells ignore the query's distances to their centres, so the radii stand in for those.
+        x, *arrays = map(faiss.swig_ptr, (query, chosen, self.radii, scores, ids))
+        self.cells.search_preassigned_c(1, x, len(ids), *arrays, False, *options)
+        return _found(ids[:count], scores)
 
 
 @dataclass(frozen=True)
@@ -91,10 +109,10 @@ class TieredIndex:
         head, homes = Tier.build(vectors, keys[:size], HEAD_CELLS)
         tail, _ = Tier.build(vectors, keys[size:], TAIL_CELLS)
 
-        extended = _extend(queries[:known], np.linalg.norm(queries[:known], axis=1))
-        turns = np.argsort(head.cells.quantizer.search(extended, head.cells.nlist)[1], axis=1)
+        turns = np.argsort([head.order(query, head.cells.nlist) for query in queries[:known]], axis=1)
         needed = _covering(turns[asker[ranks < size], homes[ranks[ranks < size]]], PROBED_SHARE)
-        index = cls(replace(head, probes=needed), replace(tail, probes=ceil(tail.cells.nlist / 64)), 0.0)
+        head.cells.nprobe = min(needed, ceil(head.cells.nlist * MOST_SCANNED / size))
+        index = cls(head, tail, 0.0)
         found = np.array([index.search(query, LIST_LENGTH)[1] for query in queries[known:]])
         return replace(
             index, recall=float(np.mean(found >= best[known:, -1:] - 1e-5 * abs(best[known:, :1])))
@@ -102,8 +120,9 @@ class TieredIndex:
 
     def search(self, query: Floats, count: int, mask: Mask | None = None) -> tuple[Keys, Floats]:
         """Return the keys that `mask` allows and their scores, best first: `count`, if there are so many."""
-        length = sqrt(query @ query)
-        query = _extend(query[None], np.array([length], np.float32))
+        if query.shape != self.head.centres.shape[1:]:
+            raise ValueError(f"a query of shape {query.shape} does not fit the index")
+        query = np.ascontiguousarray(query, np.float32)
         effort = sqrt(max(1, count / LIST_LENGTH))
         # Most masks allow nearly everything, and then a few spare answers cost less than a selector.
         keys, scores = self.head.search(
@@ -120,7 +139,7 @@ class TieredIndex:
             effort /= max(allowed.mean() if len(allowed) else 1, 1 / 16)
             selector = faiss.IDSelectorBitmap(np.packbits(mask, bitorder="little"))
             keys, scores = self.head.search(query, count, effort, selector)
-        if len(keys) == count and scores[-1] >= length * self.tail.norm:
+        if len(keys) == count and scores[-1] >= sqrt(query @ query) * self.tail.norm:
             return keys, scores
         more, more_scores = self.tail.search(query, count, effort, selector)
         keys, scores = np.concatenate([keys, more]), np.concatenate([scores, more_scores])
@@ -148,21 +167,14 @@ class GrowingIndex:
         if mask is not None and len(self.keys):
             bits = np.packbits(mask[self.keys], bitorder="little")
             parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
-        rows, scores = _search(self._index, query[None], count, parameters)
+        (scores,), (ids,) = self._index.search(query[None], max(count, 1), params=parameters)
+        rows, scores = _found(ids[:count], scores)
         return self.keys[rows], scores
 
 
-def _search(index: faiss.Index, query: Floats, count: int, parameters: object) -> tuple[Keys, Floats]:
-    count = min(count, index.ntotal)
-    if not count:
-        return np.empty(0, np.int32), np.empty(0, np.float32)
-    scores, ids = index.search(query, count, params=parameters)
-    found = np.count_nonzero(ids >= 0)  # FAISS pads a short answer with −1
-    return ids[0, :found].astype(np.int32), scores[0, :found]
-
-
-def _extend(rows: Floats, column: Floats) -> Floats:
-    return np.concatenate([rows, column[:, None]], axis=1, dtype=np.float32)
+def _found(ids: Offsets, scores: Floats) -> tuple[Keys, Floats]:
+    count = np.count_nonzero(ids >= 0)  # FAISS pads a short answer with −1
+    return ids[:count].astype(np.int32), scores[:count]
 
 
 def _sample(vectors: Floats, queries: Floats | None) -> Floats:
