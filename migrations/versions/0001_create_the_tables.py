@@ -76,6 +76,17 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("user", "tag"),
     )
     op.create_table(
+        "experiments",
+        sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("started", sa.Double(), nullable=False),
+        sa.Column("stopped", sa.Double()),
+        sa.Column("share", sa.Double(), nullable=False),
+        sa.Column("control", sa.Text()),
+        sa.Column("challenger", sa.Text()),
+        sa.Column("variant", sa.Text()),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "exposures",
         sa.Column("time", sa.Double(), nullable=False),
         sa.Column("user", sa.Integer(), nullable=False),
@@ -201,3 +212,7 @@ def upgrade() -> None:
             identity=uuid4().hex, change=0, users=0, blogs=0, posts=0, blogs_need_records=False
         )
     )
+    if op.get_bind().dialect.name == "postgresql":
+        # Either column may hold only -1 so far, and the planner would conclude that its index is useless.
+        for column in ("post", "blog"):
+            op.execute(f"ALTER TABLE activity ALTER COLUMN {column} SET (n_distinct = -0.2)")

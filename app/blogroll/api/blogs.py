@@ -1,6 +1,6 @@
 """Routes that suggest blogs, and users for a blog."""
 
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from fastapi import APIRouter, Path, Query, Request, Response
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
@@ -69,6 +69,10 @@ class SimilarRequest(Paging):
 
 class Blogs(Identified, BlogList):
     """A page of blogs, best first."""
+
+    variant: NotRequired[
+        Annotated[str, Field(description="In an experiment: show this user your own list of this name.")]
+    ]
 
 
 class Users(Identified, UserList):
@@ -158,9 +162,10 @@ async def _list(
         trusted=caller.is_site,
     )
     heavy = services.lists.cache.remote or _is_heavy(question)
-    found = await services.worker.answer(lambda view: services.lists.answer(view, question), heavy=heavy)
+    arm = services.arms.assign(question.user if like is None else None)
+    found = await arm.worker.answer(lambda view: services.lists.answer(view, question), heavy=heavy)
     services.metrics.count_list(found["basis"])
-    return reply({"id": reply_id(), **found})
+    return reply(arm.label(found))
 
 
 def _is_heavy(question: BlogQuestion) -> bool:

@@ -11,6 +11,7 @@ from blogroll.api.metrics import Metrics
 from blogroll.serving.blogs import BlogLists
 from blogroll.serving.cache import open_cache
 from blogroll.serving.cursors import Cursors
+from blogroll.serving.experiments import Arms
 from blogroll.serving.upkeep import Upkeep
 from blogroll.serving.worker import Worker
 from blogroll.settings import Settings
@@ -21,6 +22,7 @@ from blogroll.storage.database import Database
 class Services:
     worker: Worker
     upkeep: Upkeep
+    arms: Arms
     lists: BlogLists
     access: Access
     metrics: Metrics
@@ -30,12 +32,13 @@ class Services:
 def open_services(settings: Settings, key: str, access: Access, metrics: Metrics) -> Iterator[Services]:
     lists = BlogLists(Cursors(key), open_cache(settings), settings.shared_ids, metrics.count_lookup)
     with closing(Database.open(settings)) as database, closing(Worker(database, settings)) as worker:
-        upkeep = Upkeep(worker)
-        upkeep.start()
+        upkeep, arms = Upkeep(worker, worker.store.active), Arms(worker)
+        upkeep.start(arms.follow_experiment)
         try:
-            yield Services(worker, upkeep, lists, access, metrics)
+            yield Services(worker, upkeep, arms, lists, access, metrics)
         finally:
             upkeep.stop()
+            arms.close()
 
 
 def services_of(request: Request) -> Services:

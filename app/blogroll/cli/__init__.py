@@ -6,6 +6,7 @@ import typer
 
 from blogroll.cli.demo import demo
 from blogroll.cli.evaluate import evaluate
+from blogroll.cli.experiments import experiment_commands
 from blogroll.cli.export import export
 from blogroll.cli.failures import explain
 from blogroll.cli.import_ import import_
@@ -27,6 +28,7 @@ def build_app() -> typer.Typer:
     app.command()(recommend)
     app.command()(evaluate)
     app.add_typer(model_commands(), name="models")
+    app.add_typer(experiment_commands(), name="experiments")
     app.command()(migrate)
     return app
 

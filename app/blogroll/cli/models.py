@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from blogroll.cli.durations import parse_duration
-from blogroll.errors import NotFoundError
 
 if TYPE_CHECKING:
+    from blogroll.storage.database import Database
+    from blogroll.storage.experiments import Experiment
     from blogroll.storage.model_store import ModelStore
-
-_PINNED = "is active, and pinned until `blogroll models unpin`."
 
 
 def model_commands() -> typer.Typer:
@@ -43,21 +42,18 @@ def list_models() -> None:
 
 def activate(version: Annotated[str, typer.Argument(help="A version from `blogroll models list`.")]) -> None:
     """Put a version live and pin it, so that training does not replace it."""
-    store = _store()
-    _check(store, version)
-    store.pin(version)
-    typer.echo(f"Model {version} {_PINNED}")
+    from blogroll.serving import switching
+
+    with _database() as database:
+        _announce(version, switching.activate(database, _store(), version))
 
 
 def rollback() -> None:
     """Go back to the version that was active before, and pin it."""
-    store = _store()
-    version = store.rollback_target()
-    if version is None:
-        raise NotFoundError("There is no earlier model to roll back to. See `blogroll models list`.")
-    _check(store, version)
-    store.roll_back(version)
-    typer.echo(f"Model {version} {_PINNED}")
+    from blogroll.serving import switching
+
+    with _database() as database:
+        _announce(*switching.roll_back(database, _store()))
 
 
 def unpin() -> None:
@@ -72,14 +68,13 @@ def prune(
         typer.Option(parser=parse_duration, metavar="TIME", help="Only versions older than this: 12h, 7d."),
     ] = None,
 ) -> None:
-    """Remove all versions but the active one and one to roll back to."""
-    from blogroll.settings import Settings
-    from blogroll.storage.database import Database
+    """Remove all versions but the active one, one to roll back to, and one in an experiment."""
+    from blogroll.storage.experiments import versions_in_use
 
     store = _store()
     # A version that a trainer has stored and is about to activate must not go.
-    with closing(Database.open(Settings())) as database, store.sole_trainer(database):
-        removed = store.prune(older_than or timedelta())
+    with _database() as database, store.sole_trainer(database):
+        removed = store.prune(older_than or timedelta(), versions_in_use(database))
     typer.echo(f"Removed {', '.join(removed)}." if removed else "There was nothing to remove.")
 
 
@@ -90,16 +85,17 @@ def _store() -> "ModelStore":
     return ModelStore.open(Settings())
 
 
-def _check(store: "ModelStore", version: str) -> None:
-    """Load the version as a worker would."""
-    from blogroll.ranking.model import Model
+def _database() -> "closing[Database]":
     from blogroll.settings import Settings
     from blogroll.storage.database import Database
-    from blogroll.storage.reading import read_site
 
-    with closing(Database.open(Settings())) as database, database.read() as connection:
-        site = read_site(connection)
-    store.load(Model, version, site)
+    return closing(Database.open(Settings()))
+
+
+def _announce(version: str, ended: "Experiment | None") -> None:
+    if ended:
+        typer.echo(f"Experiment {ended.id} is stopped.")
+    typer.echo(f"Model {version} is active, and pinned until `blogroll models unpin`.")
 
 
 def _describe(store: "ModelStore", version: str) -> str:

@@ -1,7 +1,7 @@
 """Lists of blogs: for a user or a visitor, or like another blog."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from hashlib import blake2b
 
@@ -37,6 +37,7 @@ class BlogQuestion:
     exclude: tuple[str, ...] = ()
     among: tuple[str, ...] | None = None
     seeds: tuple[str, ...] = ()
+    dismissals: tuple[str, ...] = ()  # blogs to treat as dismissed, as seeds are treated as followed
     wishes: Profile | None = None
     unseen_since: float | None = None  # leave out blogs shown to the user since then
     trusted: bool = True  # may name blogs that are not public
@@ -71,6 +72,9 @@ class BlogLists:
         ties = Ties()
         if question.user is not None:
             ties = read_ties(connection, question.user, self._shared_ids, FOLLOWERS_READ)
+        if question.dismissals:
+            keys = find_blogs(connection, question.dismissals)
+            ties = replace(ties, closed=union(ties.closed, keys), dismissed=union(ties.dismissed, keys))
         named = _Named.find(view, question)
         skipped = [served, named.excluded, named.seeds, named.like]
         if question.unseen_since is not None and ties.change >= 0:

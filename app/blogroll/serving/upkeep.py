@@ -19,18 +19,22 @@ log = logging.getLogger(__name__)
 
 
 class Upkeep:
-    def __init__(self, worker: Worker) -> None:
+    def __init__(self, worker: Worker, wanted: Callable[[], str | None]) -> None:
+        """`wanted` returns the version that the worker should serve."""
         self._worker = worker
+        self._wanted = wanted
         self._stopping = threading.Event()
         self._switching = threading.Lock()
         self._threads: list[threading.Thread] = []
         self._refused: tuple[str, float] | None = None  # a version, and when to try it again
         self.model_problem: str | None = None  # why the active model is not the one in service
 
-    def start(self) -> None:
+    def start(self, *more_chores: Callable[[], None]) -> None:
         """Return once there is something to serve."""
         self._load_first()
-        chores = (self.follow_model, self._work_off_backlog)
+        for chore in more_chores:
+            self._attempt(chore)
+        chores = (self.follow_model, self._work_off_backlog, *more_chores)
         self._threads = [
             threading.Thread(target=self._repeat, args=(chore,), daemon=True) for chore in chores
         ]
@@ -45,7 +49,7 @@ class Upkeep:
 
     def follow_model(self) -> None:
         with self._switching:
-            active, manifest = self._worker.store.active(), self._worker.manifest
+            active, manifest = self._wanted(), self._worker.manifest
             if active == (manifest.version if manifest else None):
                 self.model_problem = None
             elif active and not (

@@ -1,6 +1,6 @@
 """Immutable model versions, and one pointer to the active one. model_store/README.md has the format."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
@@ -146,10 +146,10 @@ class ModelStore:
         """Pin an earlier version. The one left is forgotten, so that rolling back again goes further back."""
         self._move(lambda old: Pointer(previous=old.previous).moved_to(version, pinned=True))
 
-    def prune(self, older_than: timedelta) -> list[str]:
-        """Remove and return old versions, sparing the active one and one to roll back to."""
+    def prune(self, older_than: timedelta, in_use: Iterable[str] = ()) -> list[str]:
+        """Remove and return old versions, sparing the active one, one to roll back to and those in use."""
         cutoff = f"{datetime.now(UTC) - older_than:{_TIME_IN_NAME}}"
-        versions, spared = self.versions(), (self.active(), self.rollback_target())
+        versions, spared = self.versions(), (self.active(), self.rollback_target(), *in_use)
         doomed = [
             version for version in versions if version[: len(cutoff)] <= cutoff and version not in spared
         ]

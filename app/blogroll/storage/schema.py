@@ -176,6 +176,19 @@ exposures = Table(
     sqlite_with_rowid=False,
 )
 
+# At most one has not stopped. Arm B is either a model, `challenger`, or the site's own `variant`.
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("started", Double, nullable=False),
+    Column("stopped", Double),
+    Column("share", Double, nullable=False),
+    Column("control", Text),
+    Column("challenger", Text),
+    Column("variant", Text),
+)
+
 seen_events = Table("seen_events", metadata, Column("id", Text, primary_key=True), sqlite_with_rowid=False)
 
 # Digests of deleted ids: enough to ignore late events without keeping the ids themselves.

@@ -12,6 +12,7 @@ from blogroll.ranking.catalogue import Catalogue
 from blogroll.ranking.model import Model
 from blogroll.settings import Settings
 from blogroll.storage.database import Database
+from blogroll.storage.experiments import versions_in_use
 from blogroll.storage.manifest import Manifest, Provenance
 from blogroll.storage.model_store import ModelStore, UnusableModelError
 from blogroll.storage.reading import Site, read_site
@@ -50,9 +51,12 @@ def train(
         store.load(Model, manifest.version, site)  # workers must never be pointed at what they cannot load
         reports = reports_of(manifest.reports)
         objection = gate.below_popularity(reports) or gate.far_below(reports, _active_reports(store, site))
+        in_use = versions_in_use(database)
+        if objection is None and in_use:
+            objection = f"models {' and '.join(in_use)} are being compared until `blogroll experiments stop`"
         if objection is None and not store.promote(manifest.version):
             objection = f"model {store.active()} is pinned until `blogroll models unpin`"
-        return Outcome(manifest.version, manifest.counts, reports, objection, store.prune(KEPT_FOR))
+        return Outcome(manifest.version, manifest.counts, reports, objection, store.prune(KEPT_FOR, in_use))
 
 
 def _fit_and_publish(
