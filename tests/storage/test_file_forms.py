@@ -31,7 +31,7 @@ def parquet(tmp_path):
     [
         {"follows_csv": "\ufeffUser ,BLOG\r\nmira,pond\r\n\r\ntom,bög"},
         {"follows_csv": "user,blog\rmira,pond\r\n   \ntom,bög\n,\n"},
-        {"follows_csv": "sep=;\nFollows, March\n\nblog;user;\npond;mira;\nbög;tom;\n"},
+        {"follows_csv": "sep=;\nFollows, March\n\nblog;user;\npond;mira\nbög;tom;\n"},
         {"follows_csv": '"user", "blog"\n"mira", "pond"\n tom , bög,\n'},
         {"follows_csv": "user\tblog\nmira\tpond\ntom\tbög\n"},
         {"follows_tsv_gz": gzip.compress("user\tblog\ttime\nmira\tpond\t\\N\ntom\tbög\t\n".encode())},

@@ -1,6 +1,9 @@
 import base64
 import io
 import json
+import signal
+import subprocess
+import sys
 import time
 
 import pytest
@@ -28,7 +31,7 @@ def test_tables_are_merged_and_a_repeat_changes_nothing(site, load):
     assert site.edges("follows", "time") == {("tom", "pond", 5), ("tom", "bog", None)}
     assert site.edges("blocks", "kind") == {("ann", "bog", "mute")}
     assert site.rows("SELECT count, time FROM activity") == {(1, None), (5, 2)}
-    assert site.rows("SELECT CAST(tags AS TEXT) FROM taggings") == {('["frogs", "spring"]',), ('["toads"]',)}
+    assert site.rows("SELECT CAST(tags AS TEXT) FROM taggings") == {('["frogs","spring"]',), ('["toads"]',)}
     assert (summary.files["users"].repeated, summary.blogs_without_records) == (1, 1)
     assert (load(**TABLES).written, site.change) == (0, 1)
 
@@ -79,16 +82,23 @@ def test_an_old_dump_cannot_bring_back_what_was_deleted(site, load):
     assert summary.written == 0
 
 
-def test_a_failure_at_any_point_leaves_nothing(site, folder):
-    def fail(step, done, total):
-        if step == "Committing":
-            raise KeyboardInterrupt
+KILLED = """
+import os, pathlib, signal, sys
+from blogroll.settings import Settings
+from blogroll.storage.database import Database
+from blogroll.storage.files.importing import import_folder
+def progress(step, done, total):
+    if step == "Writing follows":
+        os.kill(os.getpid(), signal.SIGKILL)
+import_folder(Database.open(Settings()), pathlib.Path(sys.argv[1]), progress=progress)
+"""
 
-    with pytest.raises(KeyboardInterrupt):
-        import_folder(site.database, folder(**TABLES), progress=fail)
-    assert (site.change, site.rows("SELECT * FROM users"), site.rows("SELECT * FROM follows")) == (
-        0,
-        set(),
+
+def test_a_killed_import_leaves_neither_rows_nor_a_lock(site, folder):
+    assert subprocess.run([sys.executable, "-c", KILLED, folder(**TABLES)]).returncode == -signal.SIGKILL
+    site.put("users", "first")
+    assert (site.rows("SELECT key, id FROM users"), site.rows("SELECT * FROM follows")) == (
+        {(0, "first")},
         set(),
     )
 

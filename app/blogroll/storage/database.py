@@ -18,7 +18,14 @@ from blogroll.storage import migration
 
 BUSY_SECONDS = 10.0
 _CONNECT_SECONDS = 3
-_WRITER_LOCK = int.from_bytes(b"blogroll")
+# Writers that take one lock before anything else cannot deadlock. Writes only ever look rows up by key,
+# but beside a hub, or while an import outgrows the statistics, the planner would read whole tables instead.
+_BEGIN_POSTGRES_WRITE = f"""
+    BEGIN ISOLATION LEVEL READ COMMITTED;
+    SELECT pg_advisory_xact_lock({int.from_bytes(b"blogroll")});
+    SET LOCAL plan_cache_mode = force_custom_plan;
+    SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off
+"""
 _BUSY = "The database is busy with another write, such as an import. Try again shortly."
 
 
@@ -63,9 +70,7 @@ class Database:
             raise UnavailableError(_BUSY)
         try:
             with self._connect() as connection, connection.begin():
-                # Writers that take one lock before anything else cannot deadlock.
-                lock = f"BEGIN; SELECT pg_advisory_xact_lock({_WRITER_LOCK})"
-                _run(connection, "BEGIN IMMEDIATE" if self.embedded else lock)
+                _run(connection, "BEGIN IMMEDIATE" if self.embedded else _BEGIN_POSTGRES_WRITE)
                 yield connection
         finally:
             self._writer.release()
@@ -161,12 +166,15 @@ def _enter_wal_mode(connection: sqlite3.Connection, busy_seconds: float) -> None
 
 
 def _postgres_engine(url: URL, busy_seconds: float) -> Engine:
+    options = f"-c lock_timeout={round(busy_seconds * 1000)} -c jit=off"
     return create_engine(
         url,
         connect_args={
             "autocommit": True,  # `read` and `write` begin their own transactions
             "connect_timeout": _CONNECT_SECONDS,
-            "options": f"-c lock_timeout={round(busy_seconds * 1000)} -c jit=off",
+            "keepalives_idle": 10,  # so that a server which vanished is given up on
+            "tcp_user_timeout": 30_000,
+            "options": f"{options} {url.query.get('options', '')}",
         },
         pool_size=8,
         pool_timeout=busy_seconds,

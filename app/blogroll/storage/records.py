@@ -3,14 +3,13 @@
 import re
 import time
 from collections.abc import Collection
-from contextlib import suppress
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import Connection, select
 
 from blogroll import limits
-from blogroll.errors import ConflictError, InvalidError, NotFoundError, UnavailableError
+from blogroll.errors import ConflictError, InvalidError, NotFoundError
 from blogroll.storage import erasure
 from blogroll.storage.database import Database
 from blogroll.storage.fields import FIELDS, Entity, PostFields, RecordFields
@@ -50,9 +49,7 @@ def delete_record(database: Database, entity: Entity, id: str) -> None:
     """Erase a record with all that depends on it. An unknown id is barred too: events may be late."""
     with writing(database) as writer:
         erasure.erase(writer, entity, [_checked(id)])
-    # The deletion already stands. What is left of the purge, the next one finishes.
-    with suppress(UnavailableError):
-        erasure.purge(database)
+    erasure.start_purge(database)
 
 
 def _checked(id: str) -> str:

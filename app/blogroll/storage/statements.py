@@ -1,12 +1,22 @@
-"""The two statements that SQLite and Postgres each need spelled their own way to be fast."""
+"""The statements that SQLite and Postgres each need spelled their own way to be fast."""
 
-import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ARRAY, JSON, ColumnElement, Connection, Table, bindparam
+from pydantic_core import to_json
+from sqlalchemy import (
+    ARRAY,
+    JSON,
+    ColumnElement,
+    Connection,
+    Table,
+    bindparam,
+    literal_column,
+    select,
+    tuple_,
+)
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
@@ -63,6 +73,14 @@ def insert_returning(
     return [row for cursor in cursors for row in cursor.fetchall()]
 
 
+def delete_some(connection: Connection, table: Table, condition: ColumnElement[bool], most: int) -> int:
+    """Delete up to `most` of the rows that meet a condition, and return how many that was."""
+    postgres = connection.dialect.name == "postgresql"
+    address: list[Any] = [literal_column("ctid")] if postgres else [*table.primary_key]
+    some = select(*address).select_from(table).where(condition).limit(most).correlate(None)
+    return connection.execute(table.delete().where(tuple_(*address).in_(some))).rowcount
+
+
 def overwrite(names: Iterable[str]) -> str:
     """Return the `on_conflict` that replaces the given columns."""
     return "DO UPDATE SET " + ", ".join(f'"{name}" = excluded."{name}"' for name in names)
@@ -110,7 +128,7 @@ def _plain_columns(connection: Connection, table: Table, rows: Columns) -> list[
     columns: list[list[Any]] = []
     for name, column in rows.items():
         if isinstance(table.c[name].type, JSON):
-            columns.append([None if each is None else json.dumps(each) for each in column])
+            columns.append([None if each is None else to_json(each).decode() for each in column])
         elif not isinstance(column, np.ndarray):
             columns.append(list(column))
         elif sqlite:  # which stores NaN as null by itself

@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, Connection, Select, Table, literal, select
 from blogroll.errors import ConflictError, NotFoundError
 from blogroll.storage import schema
 from blogroll.storage.database import Database
-from blogroll.storage.files import staging
+from blogroll.storage.files import workbench
 from blogroll.storage.files.tables import (
     FLAG_COLUMNS,
     FORMS,
@@ -32,8 +32,8 @@ from blogroll.storage.writer import TABLES
 Format = Literal["parquet", "jsonl"]
 Query = Select[*tuple[Any, ...]]
 
-_ROWS_AT_ONCE = 2_000
-_ROW_GROUP = 20_000
+_ROWS_AT_ONCE = 500
+_ROW_GROUP_BYTES = 2**24
 _PICTURES = "images"
 _PARQUET_TYPES = {
     **dict.fromkeys(TIME_COLUMNS, "DOUBLE"),
@@ -69,7 +69,7 @@ def export_folder(
                 path.unlink()
                 continue
             if format == "parquet":
-                _convert(FORMS[name], path)
+                _convert(FORMS[name], path, path.stat().st_size / max(rows, 1))
             counts[f"{name}.{format}"] = rows
         for path in list(draft.iterdir()):
             path.rename(folder / path.name)
@@ -126,7 +126,7 @@ def _with_ids(form: TableForm, table: Table, given: dict[str, ColumnElement[Any]
     for name in form.columns:
         if name in given:
             query = query.add_columns(given[name].label(name))
-        elif name in table.c and (entity := (REFERENCES | {"owner": "users"}).get(name)):
+        elif name in table.c and (entity := REFERENCES.get("user" if name == "owner" else name)):
             named = TABLES[entity].alias()
             query = query.outerjoin(named, named.c.key == table.c[name]).add_columns(named.c.id.label(name))
             query = query.where(named.c.deleted.is_not(True))
@@ -166,12 +166,17 @@ def _write_picture(connection: Connection, digest: str, folder: Path) -> str:
     return name
 
 
-def _convert(form: TableForm, lines: Path) -> None:
+def _convert(form: TableForm, lines: Path, row_bytes: float) -> None:
     types = {name: _PARQUET_TYPES.get(name, "VARCHAR") for name in form.columns}
-    source, target = staging.path_literal(lines), staging.literal(lines.absolute().with_suffix(".parquet"))
-    with staging.workbench() as duck:
+    group = round(_ROW_GROUP_BYTES / (row_bytes + 1)) + 1
+    source, target = (
+        workbench.path_literal(lines),
+        workbench.literal(lines.absolute().with_suffix(".parquet")),
+    )
+    with workbench.workbench() as duck:
+        workbench.make_room(duck, row_bytes)
         duck.execute(f"""
             COPY (FROM read_ndjson({source}, columns = {types}, hive_partitioning = false))
-            TO {target} (COMPRESSION zstd, ROW_GROUP_SIZE {_ROW_GROUP})
+            TO {target} (COMPRESSION zstd, ROW_GROUP_SIZE {group})
         """)
     lines.unlink()

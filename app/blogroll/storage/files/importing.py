@@ -140,6 +140,9 @@ def _write(
     if writer.site["blogs_need_records"]:
         summary.blogs_without_records = len(writer.values(unrecorded))
     progress("Committing", 0, None)
+    if summary.written > _ROWS_AT_ONCE and writer.connection.dialect.name == "postgresql":
+        # Until its own turn to look comes, the planner would take the tables for what they were.
+        writer.connection.exec_driver_sql(f"ANALYZE {', '.join(schema.metadata.tables)}")
 
 
 def _write_records(

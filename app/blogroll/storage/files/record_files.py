@@ -3,9 +3,12 @@
 import pickle
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
+from operator import length_hint
 from pathlib import Path
 from typing import IO, Any
 
+from duckdb import DuckDBPyConnection
 from pydantic import ValidationError
 
 from blogroll import limits
@@ -18,7 +21,7 @@ from blogroll.storage.files.staging import Staged
 from blogroll.storage.files.tables import FLAG_COLUMNS, LIST_COLUMNS, Progress
 from blogroll.storage.pictures import check_picture, digest_of
 
-_ROWS_AT_ONCE = 2_000
+_SIZE_AT_ONCE = 2**20  # in characters and numbers
 _PARSERS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(LIST_COLUMNS, parse_tokens),
     **dict.fromkeys(FLAG_COLUMNS, parse_flag),
@@ -51,7 +54,7 @@ def read_records(staged: Staged, result: RecordRows, rejects: Rejects, progress:
     result.repeated = len(superseded)
     checker = _Checker(result, file.path.parent.resolve())
     duck.execute("FROM good")
-    while part := duck.fetchmany(_ROWS_AT_ONCE):
+    for part in _parts(duck):
         records = []
         for row, given, *values in part:
             if row in superseded:
@@ -63,10 +66,24 @@ def read_records(staged: Staged, result: RecordRows, rejects: Rejects, progress:
                 records.append(checker.check(cells))
             except BlogrollError as error:
                 rejects.add(file, row, error.field, str(error), cells)
-        pickle.dump(records, result.spool)
-        result.parts += 1
+        if records:
+            pickle.dump(records, result.spool)
+            result.parts += 1
         result.rows += len(records)
         progress(f"Checking {file.path.name}", result.rows, total)
+
+
+def _parts(duck: DuckDBPyConnection) -> Iterator[list[tuple[Any, ...]]]:
+    """Yield the pending result in parts of a bounded size, however long its texts and vectors."""
+    part: list[tuple[Any, ...]] = []
+    size = 0
+    while rows := duck.fetchmany(50):
+        part += rows
+        size += sum(length_hint(cell, 100) for cell in chain(*rows))
+        if size >= _SIZE_AT_ONCE:
+            yield part
+            part, size = [], 0
+    yield part
 
 
 class _Checker:

@@ -4,26 +4,26 @@ Cells are text or null, except that Parquet keeps its lists, and gives times as 
 a row could not be taken apart. In JSON Lines, `given` lists the keys that a row has.
 """
 
-import glob
 import gzip
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from itertools import chain, islice
 
 import duckdb
 import numpy as np
 from duckdb import DuckDBPyConnection
 
 from blogroll.errors import InvalidError
+from blogroll.storage.fields import FIELDS
 from blogroll.storage.files import delimited
 from blogroll.storage.files.delimited import column_name
 from blogroll.storage.files.tables import ID_COLUMNS, LIST_COLUMNS, TIME_COLUMNS, Progress, TableFile
+from blogroll.storage.files.workbench import literal, make_room, path_literal, workbench
 
 _ROWS_AT_ONCE = 20_000
+_RECORDS_AT_ONCE = 500
 _CHARACTERS_AT_ONCE = 2**23
 
 
@@ -33,22 +33,6 @@ class Staged:
     duck: DuckDBPyConnection
     columns: list[str]
     unknown_columns: list[str]
-
-
-@contextmanager
-def workbench() -> Iterator[DuckDBPyConnection]:
-    """Yield a DuckDB that spills to disk rather than grow, and never downloads an extension."""
-    with TemporaryDirectory(prefix="blogroll-") as spill:
-        config: dict[str, str | bool | int | float | list[str]] = {
-            "autoinstall_known_extensions": False,
-            "autoload_known_extensions": False,
-            "memory_limit": "900MB",
-            "threads": 2,  # each needs memory of its own
-            "temp_directory": spill,
-        }
-        with duckdb.connect(config=config) as duck:
-            duck.execute("SET TimeZone = 'UTC'; SET enable_progress_bar = false")
-            yield duck
 
 
 @contextmanager
@@ -73,15 +57,6 @@ def stage(file: TableFile, progress: Progress) -> Iterator[Staged]:
         raise InvalidError(f"{file.path.name} cannot be read: {str(error).splitlines()[0]}") from None
 
 
-def literal(text: str | Path) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
-
-
-def path_literal(path: Path) -> str:
-    """DuckDB takes the name of a file to read for a pattern."""
-    return literal(glob.escape(str(path.absolute())))
-
-
 def _positions(file: TableFile, headings: Sequence[str]) -> dict[str, int]:
     """Return where each known column stands among the headings."""
     names = [column_name(heading) for heading in headings]
@@ -96,6 +71,9 @@ def _positions(file: TableFile, headings: Sequence[str]) -> dict[str, int]:
 
 def _stage_parquet(duck: DuckDBPyConnection, file: TableFile, progress: Progress) -> list[str]:
     source = f"read_parquet({path_literal(file.path)}, hive_partitioning = false)"
+    groups = f"""SELECT sum(total_uncompressed_size) / max(row_group_num_rows) AS size
+        FROM parquet_metadata({path_literal(file.path)}) WHERE row_group_num_rows > 0 GROUP BY row_group_id"""
+    make_room(duck, duck.execute(f"SELECT coalesce(max(size), 0) FROM ({groups})").fetchall()[0][0])
     described = duck.execute(f"DESCRIBE FROM {source}").fetchall()
     headings = [heading for heading, *_ in described]
     cells, flaws = [], []
@@ -127,9 +105,10 @@ def _stage_parquet(duck: DuckDBPyConnection, file: TableFile, progress: Progress
 
 def _stage_json(duck: DuckDBPyConnection, file: TableFile, progress: Progress) -> list[str]:
     duck.execute("CREATE TABLE lines (row BIGINT, line VARCHAR)")
-    done = 0
+    done, row_bytes = 0, 0.0
     with delimited.open_text(file) as text:
         while lines := text.readlines(_CHARACTERS_AT_ONCE):
+            make_room(duck, row_bytes := max(row_bytes, sum(map(len, lines)) / len(lines)))
             duck.register("part", {"row": done + 1 + np.arange(len(lines)), "line": np.array(lines, object)})
             duck.execute(r"""
                 INSERT INTO lines SELECT row, CASE WHEN try(json_type(line)) = 'OBJECT' THEN line END
@@ -162,16 +141,21 @@ def _stage_json(duck: DuckDBPyConnection, file: TableFile, progress: Progress) -
 def _stage_delimited(duck: DuckDBPyConnection, file: TableFile, progress: Progress) -> list[str]:
     layout = delimited.find_layout(file)
     positions, width = _positions(file, layout.header), len(layout.header)
+    named_width = max((at for at, heading in enumerate(layout.header, 1) if heading.strip()), default=0)
     names = ", ".join(f'"{name}" VARCHAR' for name in positions)
     duck.execute(f"CREATE TABLE raw (row BIGINT, flaw VARCHAR, {names})")
     cells = ", ".join(f"""nullif(nullif(trim("{name}"), ''), '{delimited.NULL}')""" for name in positions)
-    filled = " OR ".join(f"""trim("{name}") <> ''""" for name in positions)
+    filled = " OR ".join(f"""regexp_matches("{name}", '\\S')""" for name in positions)
     flaw = f"CASE WHEN width <> {width} THEN 'has ' || width || ' cells, but the header has {width}' END"
     rows, first = delimited.read_rows(file, layout), layout.lines_above + 2
-    while part := list(islice(rows, _ROWS_AT_ONCE)):
+    may_be_long, row_bytes = file.form.name in FIELDS, 0.0
+    while part := list(islice(rows, _RECORDS_AT_ONCE if may_be_long else _ROWS_AT_ONCE)):
+        if may_be_long:
+            make_room(duck, row_bytes := max(row_bytes, sum(map(len, chain(*part))) / len(part)))
         widths = np.fromiter(map(len, part), int)
         for at in np.flatnonzero(widths != width).tolist():
-            if not "".join(part[at][width:] if widths[at] > width else part[at]).strip():
+            # Empty rows are harmless, and so are separators to spare at the end of a row or of the header.
+            if not "".join(part[at][width:] if widths[at] >= named_width else part[at]).strip():
                 widths[at] = width
             part[at] = (part[at] + [""] * width)[:width]
         grid = np.array(part, object)
