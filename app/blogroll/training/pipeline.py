@@ -4,6 +4,8 @@ from dataclasses import asdict, dataclass
 from datetime import timedelta
 from importlib.metadata import version as release_of
 
+from threadpoolctl import threadpool_limits
+
 from blogroll.errors import InvalidError, NotFoundError
 from blogroll.features.fitting import add_networks, fit_space
 from blogroll.features.media import Media
@@ -24,6 +26,8 @@ from blogroll.training.report import Progress, Report, reports_of
 from blogroll.training.tags import train_tags
 
 KEPT_FOR = timedelta(days=30)
+# On smaller sites the threads of BLAS and FAISS mostly wait for each other, and on a busy machine for long.
+_THREADED_ROWS = 500_000
 
 
 @dataclass(frozen=True)
@@ -70,8 +74,10 @@ def _fit_and_publish(
 
     encoder, notes = fit_encoder(snapshot, database, settings, seed, progress)
     space = encoder.space
-    blogs, blog_report = train_blogs(snapshot, catalogue, encoder, seed, progress)
-    tags, tag_report = train_tags(snapshot, encoder, seed, progress)
+    rows = len(snapshot.users) + len(snapshot.blogs) + len(snapshot.posts)
+    with threadpool_limits(1 if rows < _THREADED_ROWS else None):
+        blogs, blog_report = train_blogs(snapshot, catalogue, encoder, seed, progress)
+        tags, tag_report = train_tags(snapshot, encoder, seed, progress)
 
     progress("Storing the model")
     reports = {"features": Report(notes=notes), "blogs": blog_report, "tags": tag_report}
