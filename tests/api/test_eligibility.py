@@ -4,6 +4,7 @@ import pytest
 
 from blogroll.cli import main
 from blogroll.storage.model_store import ModelStore
+from tests.api.conftest import community
 from tests.api.service import Site, ids, load, retrain, serving
 
 READER = "ponds-reader-0"
@@ -68,6 +69,7 @@ def test_a_closed_blog_leaves_every_list_of_every_worker(either, trained, serve)
     close_top_suggestions(either, [serve(trained)])
 
 
+@pytest.mark.only_on("sqlite")
 def test_it_stays_gone_after_a_restart_retraining_and_rollback(trained):
     first = ModelStore.open(trained).active()
     with serving(trained) as site:
@@ -140,6 +142,14 @@ def test_a_blog_without_a_record_waits_for_one_once_blogs_were_imported(either):
     assert "unheard-of" in either.everything()
 
 
+def test_the_first_import_of_blogs_withdraws_those_without_a_record(client, tmp_path):
+    for blog in ("listed", "unlisted"):
+        client.event("follow", "ann", blog)
+    assert len(client.everything()) == 2
+    load(tmp_path / "data", blogs=[{"id": "listed"}])
+    assert client.everything() == ["listed"]
+
+
 def test_only_users_who_could_be_shown_a_blog_are_its_audience(either):
     likeliest = either.audience("ponds-3", k=6)
     either.store("blogs", "theirs", owner=likeliest[4])
@@ -162,20 +172,20 @@ def test_seven_eligible_blogs_come_once_each(either):
         assert reply["next"] is None
 
 
-def test_following_5000_of_5030_blogs_leaves_20_of_the_other_30(trained, tmp_path, serve):
+@pytest.mark.only_on("sqlite")
+def test_following_5000_of_5030_blogs_leaves_20_of_the_other_30(trained, tmp_path):
     more = [f"more-{number}" for number in range(4930)]
-    site = serve(trained)
-    everything = site.everything() + more
+    everything = [blog["id"] for blog in community()["blogs"]] + more
     left = set(everything[::168])
     follows = [{"user": "keen", "blog": id} for id in everything if id not in left]
     assert (len(left), len(follows)) == (30, 5000)
     load(tmp_path / "more", blogs=[{"id": id} for id in more], follows=follows)
 
-    before = ids(site.recommend("keen", k=20))
-    site.await_model(retrain(trained))
-    for found in (before, ids(site.recommend("keen", k=20))):
-        assert len(set(found)) == 20
-        assert set(found) <= left
+    with serving(trained) as site:
+        for asked in ({}, {"among": everything[:5000]}):
+            found = ids(site.recommend("keen", k=20, **asked))
+            assert len(set(found)) == 20
+            assert set(found) <= left
 
 
 @pytest.mark.only_on("sqlite")

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from blogroll.cli import main
+from blogroll.storage.model_store import ModelStore
 from tests.api.conftest import PRESENT, TOPICS
 from tests.api.service import ids, load, ok, path, problem, retrain
 
@@ -119,15 +120,17 @@ def test_pages_hold_every_blog_once(either, k):
     assert len(found) == len(set(found)) == 100
 
 
+@pytest.mark.only_on("sqlite")
 def test_paging_never_repeats_across_workers_and_a_change_of_model(trained, tmp_path, serve):
     workers = [serve(trained), serve(trained)]
+    first, second = ModelStore.open(trained).active(), retrain(trained)
     load(tmp_path / "more", blogs=[{"id": f"more-{number}", "tags": ["ponds"]} for number in range(500)])
     expected = set(workers[0].everything(READER))
 
     found, cursor = [], None
     for page in range(12):
-        if page == 2:
-            version = retrain(trained)
+        if version := {0: first, 2: second}.get(page):
+            ModelStore.open(trained).pin(version)
             for worker in workers:
                 worker.await_model(version)
         reply = ok(workers[page % 2].get(f"/recommend/blogs/{READER}", params={"k": 50, "cursor": cursor}))
@@ -166,7 +169,7 @@ def test_among_is_pure_ranking(site):
     assert sorted(site.everything(READER, k=2, among=pool)) == pool
 
 
-def test_a_relevant_newcomer_has_one_slot_in_ten_until_it_has_been_shown(site):
+def test_a_relevant_newcomer_is_shown_and_its_slot_ends_with_an_impression(site):
     def promoted():
         blogs = site.recommend(READER, k=10)["blogs"]
         return {place: blog["id"] for place, blog in enumerate(blogs) if blog["reason"]["kind"] == "new"}

@@ -19,6 +19,8 @@ from blogroll.api.openapi import describe
 from blogroll.api.problems import render_problems
 from blogroll.api.records import records_router
 from blogroll.api.services import Services, open_services
+from blogroll.dashboard.backend import Backend
+from blogroll.dashboard.routes import add_dashboard
 from blogroll.settings import Settings
 
 
@@ -27,9 +29,11 @@ def create_app(settings: Settings) -> FastAPI:
     access, metrics = Access(key, settings.token_requests_per_minute), Metrics()
 
     @asynccontextmanager
-    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Services]]:
+    async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Services | Backend]]:
         with open_services(settings, key, access, metrics) as services:
-            yield {"services": services}
+            worker, upkeep = services.worker, services.upkeep
+            dashboard = Backend(key, worker, upkeep, services.lists, partial(metrics.render, None, False))
+            yield {"services": services, "dashboard": dashboard}
 
     app = FastAPIOffline(
         title="blogroll",
@@ -51,6 +55,7 @@ def create_app(settings: Settings) -> FastAPI:
         operations.router,
     ):
         app.include_router(router)
+    add_dashboard(app)
 
     # The last one added sees a request first.
     app.add_middleware(Gate, access=access)

@@ -21,10 +21,6 @@ from blogroll.storage.values import Id, Text, Tokens
 
 router = APIRouter(tags=["Blogs"], route_class=QuickRoute)
 
-# A question that names more than this is answered off the event loop.
-_LIGHT_NAMES = 200
-_LIGHT_CHARACTERS = 2_000
-
 
 def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
@@ -161,15 +157,7 @@ async def _list(
         wishes=wishes,
         trusted=caller.is_site,
     )
-    heavy = services.lists.cache.remote or _is_heavy(question)
     arm = services.arms.assign(question.user if like is None else None)
-    found = await arm.worker.answer(lambda view: services.lists.answer(view, question), heavy=heavy)
+    found = await arm.worker.answer(lambda view: services.lists.answer(view, question))
     services.metrics.count_list(found["basis"])
     return reply(arm.label(found))
-
-
-def _is_heavy(question: BlogQuestion) -> bool:
-    wishes = question.wishes
-    if wishes and len(wishes.text) + sum(map(len, wishes.tags)) > _LIGHT_CHARACTERS:
-        return True
-    return len(question.exclude) + len(question.seeds) + len(question.among or ()) > _LIGHT_NAMES

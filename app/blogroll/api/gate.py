@@ -12,6 +12,8 @@ from blogroll.errors import BlogrollError, ForbiddenError, TooLargeError
 # Both are lists of what is allowed, so that a new route needs the key until it is named here.
 OPEN = r"/(healthz|readyz|docs|redoc|openapi\.json|static/.*)"
 FOR_TOKENS = r"(?s)/(recommend/blogs(/.*)?|recommend/tags|similar/blogs/.*|events)"
+# Each of its routes checks for itself, since it takes a cookie as well as the key.
+DASHBOARD = r"/dashboard(/.*)?"
 
 
 class Gate:
@@ -20,16 +22,18 @@ class Gate:
         self._access = access
         self._is_open = re.compile(OPEN).fullmatch
         self._is_for_tokens = re.compile(FOR_TOKENS).fullmatch
+        self._is_dashboard = re.compile(DASHBOARD).fullmatch
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and not self._is_open(
-            path := scope["path"].removeprefix(scope["root_path"])
+            path := scope["path"].removeprefix(scope.get("root_path", ""))
         ):
             headers = dict(scope["headers"])
             try:
-                caller = scope["caller"] = self._access.identify(headers.get(b"authorization", b""))
-                if not caller.is_site and not self._is_for_tokens(path):
-                    raise ForbiddenError("This route needs the API key, not a browser token.")
+                if not self._is_dashboard(path):
+                    caller = scope["caller"] = self._access.identify(headers.get(b"authorization", b""))
+                    if not caller.is_site and not self._is_for_tokens(path):
+                        raise ForbiddenError("This route needs the API key, not a browser token.")
                 if scope["method"] != "GET":
                     receive = await _buffer(receive, int(headers.get(b"content-length", 0)))
             except BlogrollError as error:

@@ -4,9 +4,11 @@ import gc
 import logging
 import os
 import socket
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from logging.config import dictConfig
 from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import uvicorn
 from starlette.types import ASGIApp
@@ -19,6 +21,9 @@ from blogroll.settings import Settings
 from blogroll.storage.database import Database
 from blogroll.storage.model_store import ModelStore
 
+if TYPE_CHECKING:
+    from fastapi import FastAPI
+
 _DRAIN_SECONDS = 20
 _UNRESPONSIVE_SECONDS = 120  # after which a worker is replaced; compiling kernels can take a while
 _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
@@ -26,7 +31,18 @@ _THREAD_POOLS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
 log = logging.getLogger(__name__)
 
 
-def run_server(host: str, port: int, workers: int) -> None:
+def worker_app() -> "FastAPI":
+    from threadpoolctl import threadpool_limits
+
+    from blogroll.api.app import create_app
+
+    threadpool_limits(1)
+    app = create_app(Settings())
+    gc.freeze()  # what was imported never becomes garbage, so collections need not pause to look at it
+    return app
+
+
+def run_server(host: str, port: int, workers: int, factory: Callable[[], ASGIApp] = worker_app) -> None:
     """Serve with the settings of the environment, which is how workers get them, until told to stop."""
     # Requests are too short to gain from threads; workers are what uses more cores.
     os.environ.update(dict.fromkeys(_THREAD_POOLS, "1"))
@@ -36,11 +52,12 @@ def run_server(host: str, port: int, workers: int) -> None:
     dictConfig(config)
     if (file := settings.home / KEY_FILE).exists() and file.read_text().strip() == api_key(settings):
         log.info("The API key is in %s", file)
-    with TemporaryDirectory(prefix="blogroll-metrics-") as folder:
+    with ExitStack() as stack:
         if workers > 1:
+            folder = stack.enter_context(TemporaryDirectory(prefix="blogroll-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
         uvicorn.run(
-            f"{__name__}:{_worker_app.__name__}",
+            f"{factory.__module__}:{factory.__name__}",
             factory=True,
             host=host,
             port=port,
@@ -68,14 +85,3 @@ def check_startup(settings: Settings, host: str, port: int) -> None:
     open_cache(settings)
     with closing(Database.open(settings)):
         ModelStore.open(settings)
-
-
-def _worker_app() -> ASGIApp:
-    from threadpoolctl import threadpool_limits
-
-    from blogroll.api.app import create_app
-
-    threadpool_limits(1)
-    app = create_app(Settings())
-    gc.freeze()  # what was imported never becomes garbage, so collections need not pause to look at it
-    return app

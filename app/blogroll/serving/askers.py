@@ -34,6 +34,8 @@ def describe_asker(view: View, ties: Ties, seeds: Keys, wishes: Profile | None, 
 def _content(view: View, ties: Ties, wishes: Profile | None, shared_ids: bool) -> Content | None:
     if wishes is None and ties.change <= view.live.trained_to:
         return None
+    if view.tags.uses_networks:
+        view.before_slow_work()
     stored = (
         Content() if ties.user == NO_KEY else read_user_contents(view.connection, [ties.user], shared_ids)[0]
     )

@@ -25,6 +25,8 @@ from blogroll.storage.entities import Profile
 from blogroll.storage.listings import find_blogs, read_headings, read_shown, read_unexposed
 
 _BYTES_A_BLOG = 700  # of a remembered list, apart from titles
+_FEW_NAMES = 200
+_FEW_CHARACTERS = 2_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -42,13 +44,19 @@ class BlogQuestion:
     unseen_since: float | None = None  # leave out blogs shown to the user since then
     trusted: bool = True  # may name blogs that are not public
 
+    def is_long(self) -> bool:
+        wishes = self.wishes
+        if wishes and len(wishes.text) + sum(map(len, wishes.tags)) > _FEW_CHARACTERS:
+            return True
+        return len(self.exclude) + len(self.seeds) + len(self.among or ()) > _FEW_NAMES
+
 
 class BlogLists:
     def __init__(
         self, cursors: Cursors, cache: Cache, shared_ids: bool, on_lookup: Callable[[bool], None]
     ) -> None:
         """`on_lookup` is told of each list whether it came from a cache."""
-        self.cache = cache
+        self._cache = cache
         self._cursors = cursors
         self._shared_ids = shared_ids
         self._on_lookup = on_lookup
@@ -58,7 +66,7 @@ class BlogLists:
 
     def answer(self, view: View, question: BlogQuestion) -> BlogList:
         asked = repr(question).encode(errors="backslashreplace")
-        key = _digest(asked, repr((view.version, view.site, view.live.revision)).encode())
+        key = _digest(asked, str(view.live.revision).encode())
         if (found := self._unchanged.get(key)) is not None:
             self._on_lookup(True)
             return found
@@ -68,7 +76,10 @@ class BlogLists:
 
     def _answer(self, view: View, question: BlogQuestion, asked: bytes) -> BlogList:
         connection, live = view.connection, view.live
+        if self._cache.remote or question.is_long():
+            view.before_slow_work()
         served = self._cursors.read(question.cursor) if question.cursor else no_keys()
+        served = served[served < view.site.blogs]  # the cursor may predate a restored database
         ties = Ties()
         if question.user is not None:
             ties = read_ties(connection, question.user, self._shared_ids, FOLLOWERS_READ)
@@ -86,11 +97,12 @@ class BlogLists:
         cached = live.ranker is not None
         key = _page_key(view, asked, ties, excluded)
         page = self._recall(view, key, eligible) if cached else None
-        self._on_lookup(page is not None)
+        hit = page is not None
         if page is None:
             page = self._compose(view, question, ties, named, eligible, len(served))
             if cached:
-                self.cache.put(key, self._pages.dump_json(page))
+                self._cache.put(key, self._pages.dump_json(page))
+        self._on_lookup(hit)
 
         left = (eligible.count() if named.among is None else len(eligible.keep(named.among))) - len(page.keys)
         more = left > 0 and len(served) + len(page.keys) < limits.PAGED_BLOGS
@@ -103,7 +115,7 @@ class BlogLists:
 
     def _recall(self, view: View, key: bytes, eligible: Eligible) -> Page | None:
         """Whatever a cache says, a page is used only if every blog on it is eligible now."""
-        stored = self.cache.get(key)
+        stored = self._cache.get(key)
         if stored is None:
             return None
         try:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from uuid import uuid4
 
 import numpy as np
 from sqlalchemy import Connection
@@ -45,7 +46,7 @@ class Live:
         self.tags = LiveTags(model, encoder, settings)
         self.unprojected = no_keys()
         self.blog_change = -1
-        self.revision = 0  # moves with every alteration of this object
+        self.revision = uuid4().hex  # names this object as it is now, unlike any other
         self._shared_ids = settings.shared_ids
         self._follows_counted = 0
         self._counted = (-1, 0.0)  # at which change, and when
@@ -73,13 +74,13 @@ class Live:
                 self.unprojected = np.union1d(self.unprojected, later)
         self.tags.catch_up(connection, self.change, blogs)
         self.blog_change, self.change = blog_change, site.change
-        self.revision += 1
+        self.revision = uuid4().hex
 
     def project_batch(self, connection: Connection, site: Site) -> None:
         batch = self.unprojected[-_PROJECTED_A_BATCH:]
         self._project(connection, site, read_blogs(connection, self._shared_ids, keys=batch.tolist()))
         self.unprojected = self.unprojected[:-_PROJECTED_A_BATCH]
-        self.revision += 1
+        self.revision = uuid4().hex
 
     def recount_is_due(self) -> bool:
         change, moment = self._counted
@@ -90,7 +91,7 @@ class Live:
         popular, self._follows_counted = count_followers(connection)
         self.popular = popular[popular < len(self.catalogue.suggestible)]
         self._counted = (site.change, time.monotonic())
-        self.revision += 1
+        self.revision = uuid4().hex
 
     def warm(self) -> None:
         """Load the compiled kernels now, so that no request waits for them."""

@@ -34,10 +34,16 @@ class View:
     site: Site
     live: Live
     version: str | None
+    patient: bool  # false on the event loop
 
     @property
     def tags(self) -> LiveTags:
         return self.live.tags
+
+    def before_slow_work(self) -> None:
+        """On the event loop, give up this attempt at an answer; it starts again in a thread."""
+        if not self.patient:
+            raise _MustWait
 
 
 class ReplacedError(UnavailableError):
@@ -45,7 +51,7 @@ class ReplacedError(UnavailableError):
 
 
 class _MustWait(Exception):
-    """A view cannot be had without blocking."""
+    """Going on would block the event loop."""
 
 
 class Worker:
@@ -92,7 +98,7 @@ class Worker:
             with self.database.read() as connection:
                 site = read_site(connection)
                 if site.change == live.change and site.identity == live.identity:
-                    yield View(connection, site, live, version)
+                    yield View(connection, site, live, version, wait)
                     return
         finally:
             live.lock.release_shared()
@@ -100,7 +106,7 @@ class Worker:
             raise _MustWait
         with self._alone(live) as (connection, site, share):
             share()
-            yield View(connection, site, live, version)
+            yield View(connection, site, live, version, wait)
 
     def project_batch(self, live: Live) -> None:
         with self._alone(live) as (connection, site, _):

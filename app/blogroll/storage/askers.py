@@ -11,11 +11,9 @@ from sqlalchemy import (
     FromClause,
     Text,
     bindparam,
-    cast,
     exists,
     func,
     select,
-    union_all,
 )
 
 from blogroll import limits
@@ -23,7 +21,7 @@ from blogroll.arrays import NO_KEY, Keys, no_keys, union
 from blogroll.storage.prepared import Prepared
 from blogroll.storage.reading import Query
 from blogroll.storage.schema import activity, blocks, blogs, follows, posts, users
-from blogroll.storage.statements import among_parameter
+from blogroll.storage.statements import among_parameter, joined
 
 _Value = ColumnElement[Any]
 
@@ -123,12 +121,6 @@ def _closed_by_others(key: _Value, id: _Value, shared_ids: bool) -> list[Query]:
     return [own, silenced, of_blocked_owners, of_blockers]
 
 
-def _joined(*queries: Query) -> _Value:
-    """One text of keys in place of many rows, which would cost far more to fetch."""
-    keys = union_all(*queries).subquery() if len(queries) > 1 else queries[0].subquery()
-    return select(func.aggregate_strings(cast(keys.c[0], Text), ",")).scalar_subquery()
-
-
 @cache
 def _ties(shared_ids: bool, followers: int) -> Prepared:
     id: _Value = bindparam("id", type_=Text)
@@ -142,12 +134,12 @@ def _ties(shared_ids: bool, followers: int) -> Prepared:
         select(users.c.change).where(users.c.id == id).scalar_subquery(),
         exists().where(activity.c.user == key),
         blog,
-        _joined(followed.where(follows.c.active)),
-        _joined(followed.where(~follows.c.active), *_closed_by_others(key, id, shared_ids)),
-        _joined(
+        joined(followed.where(follows.c.active)),
+        joined(followed.where(~follows.c.active), *_closed_by_others(key, id, shared_ids)),
+        joined(
             select(blocks.c.blog).where(blocks.c.user == key, blocks.c.active, blocks.c.kind == "dismiss")
         ),
-        _joined(following.order_by(follows.c.user).limit(followers)),
+        joined(following.order_by(follows.c.user).limit(followers)),
     )
     return Prepared(query)
 
