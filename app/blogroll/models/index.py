@@ -17,7 +17,7 @@ from blogroll.models.arrays import Floats, Keys, Mask, Offsets
 
 LIST_LENGTH = 100  # that effort is calibrated for
 HEAD_SHARE = 0.998  # of the true answers that the head should hold
-PROBED_SHARE = 0.987  # of those, the share that the cells read should hold
+PROBED_SHARE = 0.989  # of those, the share that the cells read should hold
 MOST_SCANNED = 32_768  # vectors a tier, in an ordinary search
 OPTIMISM = 0.2
 EXACT_SIZE = 2_048  # up to here, cells save nothing
