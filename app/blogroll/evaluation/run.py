@@ -12,7 +12,7 @@ from blogroll.evaluation.tags.experiments import compare_tags
 from blogroll.settings import Settings
 from blogroll.storage.database import Database
 from blogroll.storage.snapshot_reader import read_snapshot
-from blogroll.training.pipeline import count_records, fit_encoder
+from blogroll.training.pipeline import count_records, fit_encoder, threads_for
 from blogroll.training.report import Progress
 
 
@@ -36,10 +36,11 @@ def evaluate(database: Database, settings: Settings, plan: Plan, progress: Progr
         notes.append(CAUTION)
     skipped: dict[str, str] = {}
     blogs = tags = None
-    if for_blogs or lists:
-        blogs = compare_blogs(snapshot, encoder, for_blogs, lists, plan, skipped, progress)
-    if for_tags:
-        tags = compare_tags(snapshot, encoder, for_tags, plan, skipped, progress)
+    with threads_for(snapshot):
+        if for_blogs or lists:
+            blogs = compare_blogs(snapshot, encoder, for_blogs, lists, plan, skipped, progress)
+        if for_tags:
+            tags = compare_tags(snapshot, encoder, for_tags, plan, skipped, progress)
     if not blogs and not tags:
         reasons = "; ".join(f"{what}: {why}" for what, why in skipped.items())
         raise InvalidError(f"There is nothing to evaluate ({reasons}). `blogroll import DIR` loads data.")

@@ -74,8 +74,7 @@ def _fit_and_publish(
 
     encoder, notes = fit_encoder(snapshot, database, settings, seed, progress)
     space = encoder.space
-    rows = len(snapshot.users) + len(snapshot.blogs) + len(snapshot.posts)
-    with threadpool_limits(1 if rows < _THREADED_ROWS else None):
+    with threads_for(snapshot):
         blogs, blog_report = train_blogs(snapshot, catalogue, encoder, seed, progress)
         tags, tag_report = train_tags(snapshot, encoder, seed, progress)
 
@@ -104,6 +103,11 @@ def fit_encoder(
     media = Media.of(settings, database, live=False)
     space, notes = add_networks(fit_space(snapshot, seed), snapshot, media, settings, seed, progress)
     return Encoder(space, media), notes
+
+
+def threads_for(snapshot: Snapshot) -> threadpool_limits:
+    rows = len(snapshot.users) + len(snapshot.blogs) + len(snapshot.posts)
+    return threadpool_limits(1 if rows < _THREADED_ROWS else None)
 
 
 def count_records(snapshot: Snapshot) -> dict[str, int]:
