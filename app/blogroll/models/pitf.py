@@ -35,7 +35,7 @@ class PitfConfig:
     rank: int = 64
     epochs: int = 16
     rate: float = 0.1  # at the start; it falls linearly
-    regularization: float = 0.05
+    regularization: float = 0.04
     deviation: float = 0.05
 
     def __post_init__(self) -> None:

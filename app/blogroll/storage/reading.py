@@ -107,7 +107,7 @@ def read_posts(
 def read_taggings(connection: Connection, *, since: int | None = None) -> list[Tagging]:
     """Return all taggings of the posts that changed, leaving out those of deleted users and posts."""
     return [
-        Tagging(user=user, post=post, tags=_strings(tags), time=time_of(time))
+        Tagging(user=user, post=post, tags=strings_of(tags), time=time_of(time))
         for user, post, tags, time in _rows(connection, _taggings(), posts, None, since)
     ]
 
@@ -122,8 +122,8 @@ def post_of(row: Sequence[Any]) -> Post:
         blog=NO_KEY if blog is None else blog,
         time=time_of(time),
         text=text or "",
-        tags=_strings(tags),
-        pictures=_strings(images),
+        tags=strings_of(tags),
+        pictures=strings_of(images),
         private=bool(private),
     )
 
@@ -171,14 +171,14 @@ def _profile(
         return BLANK
     return Profile(
         text=text or "",
-        tags=_strings(tags),
-        attributes=_strings(attributes),
+        tags=strings_of(tags),
+        attributes=strings_of(attributes),
         language=intern(language or ""),
         vector=_vector(vector) if vector else None,
     )
 
 
-def _strings(values: str | None) -> tuple[str, ...]:
+def strings_of(values: str | None) -> tuple[str, ...]:
     """Decode a JSON list. A site repeats a few tags millions of times, so they share their memory."""
     return tuple(map(intern, from_json(values))) if values else ()
 
@@ -200,7 +200,7 @@ def _rows(
     return sorted(rows, key=itemgetter(0))
 
 
-def _undecoded(table: Table, *names: str) -> list[ColumnElement[Any]]:
+def undecoded(table: Table, *names: str) -> list[ColumnElement[Any]]:
     """Return columns with JSON as text, so that every driver gives the same."""
     return [cast(column, Text) if isinstance(column.type, JSON) else column for column in table.c[names]]
 
@@ -210,7 +210,7 @@ def _undecoded(table: Table, *names: str) -> list[ColumnElement[Any]]:
 
 @cache
 def select_posts() -> Query:
-    return select(*_undecoded(posts, "key", "blog", "time", "text", "tags", "images", "private", "deleted"))
+    return select(*undecoded(posts, "key", "blog", "time", "text", "tags", "images", "private", "deleted"))
 
 
 @cache
@@ -230,7 +230,7 @@ def _site() -> Prepared:
 
 @cache
 def _users() -> Query:
-    columns = _undecoded(users, "key", "bio", "interests", "attributes", "language", "vector")
+    columns = undecoded(users, "key", "bio", "interests", "attributes", "language", "vector")
     return select(*columns).where(~users.c.deleted)
 
 
@@ -242,7 +242,7 @@ def _blogs(shared_ids: bool) -> Query:
         _owner(shared_ids),
         *blogs.c["primary", "deleted", "owner", "recorded", "adult", "discoverable"],
         select(func.max(posts.c.time)).where(*public).scalar_subquery(),
-        *_undecoded(blogs, "title", "description", "tags", "attributes", "language", "vector"),
+        *undecoded(blogs, "title", "description", "tags", "attributes", "language", "vector"),
     )
 
 
@@ -255,7 +255,7 @@ def _owned(shared_ids: bool) -> Prepared:
 @cache
 def _taggings() -> Query:
     return (
-        select(*_undecoded(taggings, "user", "post", "tags", "time"))
+        select(*undecoded(taggings, "user", "post", "tags", "time"))
         .join_from(taggings, posts, posts.c.key == taggings.c.post)
         .join(users, users.c.key == taggings.c.user)
         .where(~posts.c.deleted, ~users.c.deleted)

@@ -11,11 +11,16 @@ from sqlalchemy import (
     JSON,
     ColumnElement,
     Connection,
+    Select,
     Table,
+    Text,
     bindparam,
+    cast,
+    func,
     literal_column,
     select,
     tuple_,
+    union_all,
 )
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
@@ -51,6 +56,12 @@ def among(column: ColumnElement[Any], values: Iterable[int] | Iterable[str]) -> 
 def among_parameter(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
     """The same for a prepared query, which is given the values when it runs."""
     return _Among(column, bindparam(name, None, type_=ARRAY(column.type).with_variant(JSON, "sqlite")))
+
+
+def joined(*queries: Select[*tuple[Any, ...]], separator: str = ",") -> ColumnElement[Any]:
+    """Return one text of values in place of many rows, which would cost far more to fetch."""
+    values = union_all(*queries).subquery() if len(queries) > 1 else queries[0].subquery()
+    return select(func.aggregate_strings(cast(values.c[0], Text), separator)).scalar_subquery()
 
 
 def insert_rows(connection: Connection, table: Table, rows: Columns, on_conflict: str = "") -> int:

@@ -5,19 +5,19 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Text, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, select
 
 from blogroll.arrays import NO_KEY
 from blogroll.storage.entities import Post, Tagging
-from blogroll.storage.reading import Query, owned_by, time_of
+from blogroll.storage.prepared import Prepared
+from blogroll.storage.reading import owned_by, strings_of, time_of, undecoded
 from blogroll.storage.schema import banned_tags, blogs, dismissed_tags, follows, posts, taggings, users
-from blogroll.storage.statements import among
+from blogroll.storage.statements import among_parameter, joined
 
 Tagged = tuple[dict[int, Post], list[Tagging]]  # posts without their content, and taggings of them
 
-_POST = posts.c["key", "blog", "time", "tags", "private"]
-_TAGGING = taggings.c["user", "post", "tags", "time"]
-_BY_LIVE_USERS = taggings.join(users, (users.c.key == taggings.c.user) & ~users.c.deleted)
+_POST = undecoded(posts, "key", "blog", "time", "private", "tags")
+_TAGGING = undecoded(taggings, "user", "post", "time", "tags")
 _OWN_BLOGS = 10
 
 
@@ -32,130 +32,129 @@ class Tagger:
 
 def find_keys(connection: Connection, user: str | None, blog: str | None, post: str | None) -> list[int]:
     """Return the three keys, NO_KEY for what is absent or unknown."""
-    row = connection.execute(_keys(), {"user": user, "blog": blog, "post": post}).one()
+    (row,) = _keys().rows(connection, user=user, blog=blog, post=post)
     return [NO_KEY if key is None else key for key in row]
 
 
 def read_tagger(connection: Connection, user: int, shared_ids: bool, most_follows: int) -> Tagger:
-    row = connection.execute(_tagger(shared_ids, most_follows), {"user": user}).one()
+    (row,) = _tagger(shared_ids, most_follows).rows(connection, user=user)
     interests, dismissed, followed, owned, has_taggings = row
     return Tagger(
-        tuple(interests or ()),
-        frozenset(dismissed.split("\n") if dismissed else ()),
-        sorted(map(int, followed.split())) if followed else [],
-        list(map(int, owned.split())) if owned else [],
+        strings_of(interests),
+        frozenset(_lines(dismissed)),
+        sorted(map(int, _lines(followed))),
+        list(map(int, _lines(owned))),
         bool(has_taggings),
     )
 
 
 def read_written(connection: Connection, blog: int, most: int) -> Tagged:
     """Return a blog's latest tagged posts."""
-    return _posts(connection.execute(_written(most), {"blog": blog})), []
+    return _posts(_written(most).rows(connection, blog=blog)), []
 
 
 def read_tagged(connection: Connection, user: int, most: int) -> Tagged:
     """Return a user's latest taggings, and their posts without the posts' own tags."""
-    tagged, found = {}, []
-    for post, blog, private, tags, time in connection.execute(_tagged(most), {"user": user}):
-        tagged[post] = Post(key=post, blog=NO_KEY if blog is None else blog, private=private)
-        found.append(Tagging(user=user, post=post, tags=tags, time=time_of(time)))
-    return tagged, found
+    rows = _tagged(most).rows(connection, user=user)
+    return _posts((post, blog, None, private, None) for _, post, _, _, blog, private in rows), _taggings(rows)
 
 
 def read_changed(connection: Connection, since: int) -> Tagged:
-    return _with_taggings(connection, *_changed(), {"since": since})
+    return _with_taggings(connection, *_changed(), since=since)
 
 
 def read_shelves(connection: Connection, blog_keys: Collection[int]) -> Tagged:
     """Return all posts of some blogs."""
-    return _with_taggings(connection, *_where(among(posts.c.blog, blog_keys)), {})
+    return _with_taggings(connection, *_shelved(), blogs=list(blog_keys))
 
 
 def read_banned_tags(connection: Connection) -> frozenset[str]:
-    return frozenset((connection.scalar(_banned()) or "").splitlines())
+    return frozenset(_lines(_banned().rows(connection)[0][0]))
 
 
 def _with_taggings(
-    connection: Connection, of_posts: Query, of_taggings: Query, values: dict[str, int]
+    connection: Connection, of_posts: Prepared, of_taggings: Prepared, **values: Any
 ) -> Tagged:
-    found = _posts(connection.execute(of_posts, values))
-    rows = connection.execute(of_taggings, values) if found else ()
-    return found, [
-        Tagging(user=user, post=post, tags=tags, time=time_of(time)) for user, post, tags, time in rows
-    ]
+    found = _posts(of_posts.rows(connection, **values))
+    return found, _taggings(of_taggings.rows(connection, **values) if found else ())
 
 
-def _posts(rows: Iterable[Any]) -> dict[int, Post]:
+def _posts(rows: Iterable[tuple[Any, ...]]) -> dict[int, Post]:
     return {
         key: Post(
             key=key,
             blog=NO_KEY if blog is None else blog,
             time=time_of(time),
-            tags=tags or (),
-            private=private,
+            tags=strings_of(tags),
+            private=bool(private),
         )
-        for key, blog, time, tags, private in rows
+        for key, blog, time, private, tags in rows
     }
 
 
-def _where(condition: ColumnElement[bool]) -> tuple[Query, Query]:
-    """A deleted post has lost its own tags, but its taggings may linger."""
-    source = posts.join(_BY_LIVE_USERS, taggings.c.post == posts.c.key)
-    return select(*_POST).where(condition), select(*_TAGGING).select_from(source).where(
-        condition, ~posts.c.deleted
+def _taggings(rows: Iterable[tuple[Any, ...]]) -> list[Tagging]:
+    return [Tagging(user=row[0], post=row[1], time=time_of(row[2]), tags=strings_of(row[3])) for row in rows]
+
+
+def _lines(text: str | None) -> list[str]:
+    """A folded tag holds no line break, so one can part them."""
+    return text.split("\n") if text else []
+
+
+def _where(condition: ColumnElement[bool]) -> tuple[Prepared, Prepared]:
+    """A deleted post has lost its own tags, but the taggings of deleted posts and users may linger."""
+    wanted = select(posts.c.key).where(condition, ~posts.c.deleted)
+    by_live_users = select(*_TAGGING).join(users, (users.c.key == taggings.c.user) & ~users.c.deleted)
+    return Prepared(select(*_POST).where(condition)), Prepared(
+        by_live_users.where(taggings.c.post.in_(wanted))
     )
 
 
-def _joined(query: Query, separator: str) -> ColumnElement[str]:
-    values = query.subquery()
-    return select(func.aggregate_strings(values.c[0].cast(Text), separator)).scalar_subquery()
-
-
 @cache
-def _changed() -> tuple[Query, Query]:
+def _changed() -> tuple[Prepared, Prepared]:
     return _where(posts.c.change > bindparam("since"))
 
 
 @cache
-def _banned() -> Query:
-    return select(_joined(select(banned_tags.c.tag), "\n"))
+def _shelved() -> tuple[Prepared, Prepared]:
+    return _where(among_parameter(posts.c.blog, "blogs"))
 
 
 @cache
-def _keys() -> Query:
+def _banned() -> Prepared:
+    return Prepared(select(joined(select(banned_tags.c.tag), separator="\n")))
+
+
+@cache
+def _keys() -> Prepared:
     named = {"user": users, "blog": blogs, "post": posts}
-    return select(
-        *(
-            select(table.c.key).where(table.c.id == bindparam(name)).scalar_subquery()
-            for name, table in named.items()
-        )
-    )
+    keys = (select(table.c.key).where(table.c.id == bindparam(name)) for name, table in named.items())
+    return Prepared(select(*(key.scalar_subquery() for key in keys)))
 
 
 @cache
-def _tagger(shared_ids: bool, most_follows: int) -> Query:
+def _tagger(shared_ids: bool, most_follows: int) -> Prepared:
     user: Any = bindparam("user")
     followed = select(follows.c.blog).where(follows.c.user == user, follows.c.active)
     owned = select(blogs.c.key).where(owned_by(lambda key: key == user, shared_ids), ~blogs.c.deleted)
-    return select(
-        select(users.c.interests).where(users.c.key == user).scalar_subquery(),
-        _joined(select(dismissed_tags.c.tag).where(dismissed_tags.c.user == user), "\n"),
-        _joined(followed.order_by(follows.c.blog).limit(most_follows), " "),
-        _joined(owned.order_by(blogs.c.primary.desc(), blogs.c.key).limit(_OWN_BLOGS), " "),
-        select(taggings.c.post).where(taggings.c.user == user).exists(),
+    lists = (
+        select(dismissed_tags.c.tag).where(dismissed_tags.c.user == user),
+        followed.order_by(follows.c.blog).limit(most_follows),
+        owned.order_by(blogs.c.primary.desc(), blogs.c.key).limit(_OWN_BLOGS),
     )
+    interests = select(*undecoded(users, "interests")).where(users.c.key == user).scalar_subquery()
+    has_taggings = select(taggings.c.post).where(taggings.c.user == user).exists()
+    return Prepared(select(interests, *(joined(each, separator="\n") for each in lists), has_taggings))
 
 
 @cache
-def _written(most: int) -> Query:
+def _written(most: int) -> Prepared:
     query = select(*_POST).where(posts.c.blog == bindparam("blog"), posts.c.tags.is_not(None))
-    return query.order_by(posts.c.time.desc().nulls_last(), posts.c.key.desc()).limit(most)
+    return Prepared(query.order_by(posts.c.time.desc().nulls_last(), posts.c.key.desc()).limit(most))
 
 
 @cache
-def _tagged(most: int) -> Query:
-    query = select(taggings.c.post, posts.c.blog, posts.c.private, taggings.c.tags, taggings.c.time)
-    query = query.join(posts, posts.c.key == taggings.c.post).where(
-        taggings.c.user == bindparam("user"), ~posts.c.deleted
-    )
-    return query.order_by(taggings.c.time.desc().nulls_last(), taggings.c.post.desc()).limit(most)
+def _tagged(most: int) -> Prepared:
+    query = select(*_TAGGING, posts.c.blog, posts.c.private).join(posts, posts.c.key == taggings.c.post)
+    query = query.where(taggings.c.user == bindparam("user"), ~posts.c.deleted)
+    return Prepared(query.order_by(taggings.c.time.desc().nulls_last(), taggings.c.post.desc()).limit(most))

@@ -140,10 +140,10 @@ class Census:
             insort(self._late_names, tag, key=self.names.__getitem__)
             self._by_phrase[phrase_of(name)].append(tag)
             if len(self.names) == len(self._authors):
-                self._authors, self._author_sums, self._adult_lead = (
-                    np.pad(array, (0, len(array)))
-                    for array in (self._authors, self._author_sums, self._adult_lead)
-                )
+                room = 0, len(self._authors)
+                self._authors = np.pad(self._authors, room)
+                self._author_sums = np.pad(self._author_sums, room)
+                self._adult_lead = np.pad(self._adult_lead, room)
         return tag
 
     def _entries(self, post: int) -> list[_Entry]:

@@ -102,8 +102,9 @@ class Listing:
         ]
 
     def _explained(self, places: list[int]) -> list[Suggestion]:
-        tags, rows, scores, odds = (array[places] for array in self._ranked)
-        kinds = reasons(self._model.judge, rows, scores)
+        ranked = self._ranked
+        tags, odds = ranked.tags[places], ranked.chances[places]
+        kinds = reasons(self._model.judge, ranked.rows[places], ranked.scores[places])
         return [
             Suggestion(
                 self.scope.spelling(tag), chance, kind, self._companions(tag) if kind == "related" else ()

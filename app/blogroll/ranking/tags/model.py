@@ -23,7 +23,7 @@ def _just_zero() -> Floats:
 
 @dataclass(frozen=True)
 class Factors:
-    """PITF over the commonest tags. Row 0 of each matrix but the tags' is zero, and stands for the unknown."""
+    """PITF over the commonest tags. Except among tags, row 0 is zero and stands for the unknown."""
 
     pitf: Pitf
     index: TieredIndex
@@ -63,7 +63,7 @@ class Associations:
 
 @dataclass(frozen=True)
 class Judge:
-    """The learned ranker. Its scores compare only within a list, so a logistic fit turns them into chances."""
+    """The learned ranker. Its scores compare only within a list; a logistic fit turns them into chances."""
 
     network: Network
     calibration: Floats

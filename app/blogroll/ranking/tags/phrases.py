@@ -18,7 +18,8 @@ def phrase_of(tag: str) -> str:
 def phrases_in(text: str) -> dict[str, int]:
     """Return the loose form of every short run of words, with the position where it first begins."""
     stems = _stems(text)
-    runs, found = stems, {}
+    runs = stems
+    found: dict[str, int] = {}
     for length in range(1, LONGEST_PHRASE + 1):
         found.update(zip(reversed(runs), reversed(range(len(runs))), strict=True))
         runs = [run + stem for run, stem in zip(runs, stems[length:], strict=False)]

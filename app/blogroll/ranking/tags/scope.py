@@ -80,7 +80,7 @@ class Scope:
         found |= {
             tag: phrases[form] for name, tag in self._unlisted.items() if (form := phrase_of(name)) in phrases
         }
-        return Votes(np.fromiter(found, np.int32), 1 / (1 + np.fromiter(found.values(), np.float32)))
+        return Votes(np.fromiter(found, np.int32), np.reciprocal(np.fromiter(found.values(), np.float32) + 1))
 
     def _numbers(self, names: Iterable[str]) -> Keys:
         known = self.census.numbers

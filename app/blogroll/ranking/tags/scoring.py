@@ -33,7 +33,6 @@ _DESCRIPTIVE = np.array(
 _KINDS: tuple[ReasonKind, ...] = tuple(kind for kind in SIGNALS if kind != "popular")
 _WITHOUT = np.array([[name not in SIGNALS[kind] for name in COLUMNS] for kind in _KINDS], np.float32)
 _NOTICEABLE = 0.05  # in log-odds
-_UNSEEN = 1.0  # tags of a use that no source puts forward
 
 
 def blend(rows: Floats) -> Floats:
@@ -44,7 +43,7 @@ def blend(rows: Floats) -> Floats:
 
 
 def with_blend(rows: Floats) -> Floats:
-    """Return the network's input. Through the blend, a signal that training never saw at work still counts."""
+    """Return the network's input. Through the blend, a signal that training never saw still counts."""
     return np.column_stack([rows, blend(rows)])
 
 
@@ -84,4 +83,4 @@ def best_length(descending: Floats) -> int:
     if not len(descending):
         return 0
     hits = descending.cumsum()
-    return int((hits / (np.arange(1, len(hits) + 1) + hits[-1] + _UNSEEN)).argmax()) + 1
+    return int((hits / (np.arange(1, len(hits) + 1) + hits[-1])).argmax()) + 1

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from math import log1p
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from blogroll.arrays import Floats, Keys
 from blogroll.models.walks import Votes
@@ -16,8 +17,8 @@ from blogroll.ranking.tags.scope import Scope
 SIGNALS: dict[ReasonKind, tuple[str, ...]] = {
     "habit": (
         "habit", "own_count", "own_share", "own_power_law", "own_recent", "own_latest", "own_last_place",
-        "own_last_age", "own_alike", "own_alike_sharp", "own_most_alike", "own_same_text", "own_most_same_text",
-        "adoption", "unprompted", "with_habit", "pitf_author",
+        "own_last_age", "own_alike", "own_alike_sharp", "own_most_alike", "own_same_text",
+        "own_most_same_text", "adoption", "unprompted", "with_habit", "pitf_author",
     ),
     "on_post": ("post_share", "post_count", "post_lead", "post_kindred", "with_post", "pitf_post"),
     "in_draft": ("mention", "mention_place", "mention_count", "quoted", "word_cover"),
@@ -29,13 +30,14 @@ SIGNALS: dict[ReasonKind, tuple[str, ...]] = {
     "followed": ("followed",),
     "interests": ("declared",),
     "popular": (
-        "authors", "uses", "trend", "pitf", "pitf_gap", "chances", "length", "history", "own_length", "novelty",
-        "conformity", "recent_conformity", "own_breadth", "latest_size", "taggers", "alikeness", "terms", "best_neighbour", "chosen",
+        "authors", "uses", "trend", "pitf", "pitf_gap", "chances", "length", "history", "own_length",
+        "novelty", "conformity", "recent_conformity", "own_breadth", "latest_size", "taggers", "alikeness",
+        "terms", "best_neighbour", "chosen",
     ),
 }  # fmt: skip
 COLUMNS = {name: column for column, name in enumerate(name for names in SIGNALS.values() for name in names)}
 
-Signals = Iterator[tuple[str, Floats | float]]
+Signals = Iterator[tuple[str, ArrayLike]]
 
 _TINY = np.float32(1e-6)
 
@@ -119,9 +121,6 @@ def _habits(model: TagModel, scope: Scope, evidence: Evidence, tags: Keys) -> Si
     count, last = used.sum(axis=0), used.argmax(axis=0)
     recent, latest = np.exp(-0.25 * (places - places[0])), (ages == 0).astype(np.float32)
 
-    def share(weights: Floats, doubt: float = 0) -> Floats:
-        return weights @ used / (weights.sum() + doubt)
-
     yield "history", log1p(len(habits))
     yield "own_length", log1p(np.diff(habits.tags.indptr) @ recent / recent.sum())
     yield "own_breadth", len(habits.shares.keys) / len(habits.tags.indices)
@@ -129,37 +128,44 @@ def _habits(model: TagModel, scope: Scope, evidence: Evidence, tags: Keys) -> Si
     yield "latest_size", log1p(latest.sum())
     yield "own_count", np.log1p(count)
     yield "own_share", count / (len(habits) + 1)
-    yield "own_power_law", share((ages + 24) ** -0.5)
-    yield "own_recent", share(recent)
-    yield "own_latest", share(latest)
+    yield "own_power_law", _share(used, (ages + 24) ** -0.5)
+    yield "own_recent", _share(used, recent)
+    yield "own_latest", _share(used, latest)
     yield "own_last_place", (count > 0) / (1 + places[last])
     yield "own_last_age", (count > 0) / np.log(3 + ages[last])
     if len(scope.chosen):
-        yield "own_with_chosen", share(habits.tags.dot(Votes.each(scope.chosen)) ** 2, 0.5)
+        yield "own_with_chosen", _share(used, habits.tags.dot(Votes.each(scope.chosen)) ** 2, 0.5)
     if len(evidence.terms.keys):
         alike = model.associations.post_terms.dot(evidence.terms, habits.posts)
-        yield "own_same_text", share(alike**2, 0.005)
+        yield "own_same_text", _share(used, alike**2, 0.005)
         yield "own_most_same_text", (alike[:, None] * used).max(axis=0)
     if len(scope.taggers):
-        # What others put on the posts that this author tagged: the tags that they could have taken up.
-        others = np.maximum(model.counts.post_tags.block(habits.posts, tags) - used, 0)
-        offered, decay = others / (others.max(axis=1, keepdims=True) + 1), (1 + places) ** -0.5
-        chances, taken = decay @ offered, decay @ (offered * used)
-        conformity = taken.sum() / (chances.sum() + 0.5)
-        yield "chances", np.log1p(chances)
-        yield "conformity", conformity
-        yield "adoption", (taken + 0.3 * conformity) / (chances + 0.3)
+        yield from _choices(model, scope, evidence, tags, used, recent)
 
-        rarity = -np.log(model.counts.uses.take(tags, mode="clip") + 1e-3)
-        profiles = np.sqrt(others + used) * rarity
-        alike = profiles @ _unit(np.sqrt(evidence.on_post.at(tags)) * rarity)
-        alike /= np.sqrt((profiles * profiles).sum(axis=1)) + _TINY
-        yield "recent_conformity", (recent @ (offered * used)).sum() / ((recent @ offered).sum() + 0.3)
-        yield "unprompted", (decay @ ((others == 0) * used)) / (decay @ (others == 0) + 0.5)
-        yield "alikeness", alike.max()
-        yield "own_alike", share(alike**2 * decay, 0.02)
-        yield "own_alike_sharp", share(alike**6 * decay, 0.005)
-        yield "own_most_alike", (alike[:, None] * used).max(axis=0)
+
+def _choices(
+    model: TagModel, scope: Scope, evidence: Evidence, tags: Keys, used: Floats, recent: Floats
+) -> Signals:
+    """Compare what the author put on earlier posts with what others put on them, and on this one."""
+    others = np.maximum(model.counts.post_tags.block(scope.habits.posts, tags) - used, 0)
+    offered, absent = others / (others.max(axis=1, keepdims=True) + 1), (others == 0).astype(np.float32)
+    taken, decay = offered * used, (1 + scope.habits.places) ** -0.5
+    chances, takings = decay @ offered, decay @ taken
+    conformity = takings.sum() / (chances.sum() + 0.5)
+    yield "chances", np.log1p(chances)
+    yield "conformity", conformity
+    yield "recent_conformity", (recent @ taken).sum() / ((recent @ offered).sum() + 0.3)
+    yield "adoption", (takings + 0.3 * conformity) / (chances + 0.3)
+    yield "unprompted", decay @ (absent * used) / (decay @ absent + 0.5)
+
+    rarity = -np.log(model.counts.uses.take(tags, mode="clip") + 1e-3)
+    profiles = np.sqrt(others + used) * rarity
+    alike = profiles @ _unit(np.sqrt(evidence.on_post.at(tags)) * rarity)
+    alike /= np.sqrt((profiles * profiles).sum(axis=1)) + _TINY
+    yield "alikeness", alike.max()
+    yield "own_alike", _share(used, alike**2 * decay, 0.02)
+    yield "own_alike_sharp", _share(used, alike**6 * decay, 0.005)
+    yield "own_most_alike", (alike[:, None] * used).max(axis=0)
 
 
 def _text(model: TagModel, scope: Scope, evidence: Evidence, tags: Keys) -> Signals:
@@ -181,6 +187,11 @@ def _text(model: TagModel, scope: Scope, evidence: Evidence, tags: Keys) -> Sign
         yield "neighbour_share", neighbours / (near @ near + 0.02)
         yield "term_tags", term_tags
         yield "term_lead", term_tags / (term_tags.max() + _TINY)
+
+
+def _share(used: Floats, weights: Floats, doubt: float = 0) -> Floats:
+    """Return the weighted share of the uses that have each tag, shrunk towards zero by `doubt`."""
+    return weights @ used / (weights.sum() + doubt)
 
 
 def _cover(words: list[str], text: str) -> float:

@@ -60,7 +60,7 @@ def fit_associations(corpus: Corpus, ledger: Ledger, described: Described) -> As
 
 
 def _term_tags(corpus: Corpus, described: Described, tags: csr_array) -> Sparse:
-    """Estimate the chance of a tag given a term. A prolific blog's stock phrases say little of other blogs."""
+    """Estimate the chance of a tag given a term. One blog's stock phrases say little of others."""
     blogs = corpus.blogs_of(described.posts)
     terms = (diags_array(np.bincount(blogs)[blogs] ** -0.5) @ described.terms).T.tocsr()
     return Sparse.of(heaviest(diags_array(1 / (terms.sum(axis=1) + 0.5), format="csr") @ terms @ tags, 24))

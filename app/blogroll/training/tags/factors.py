@@ -33,14 +33,12 @@ def fit_factors(
         voice_rows, post_rows, covered.indptr.astype(np.int64), covered.indices.astype(np.int32)
     )
     epochs = min(max(STEPS // len(uses), 10), 40)
-    pitf = fit_pitf(
-        taggings, (len(voices), len(posts), tag_count), PitfConfig(epochs=epochs, regularization=0.04), seed
-    )
+    pitf = fit_pitf(taggings, (len(voices), len(posts), tag_count), PitfConfig(epochs=epochs), seed)
     pitf.users[0] = pitf.posts[0] = 0
     sample = np.random.default_rng(seed).permutation(len(uses))[:300]
     queries = np.hstack([pitf.users[voice_rows[sample]], pitf.posts[post_rows[sample]]])
 
-    rows = np.flatnonzero(np.isin(described.posts, posts))
+    rows = np.flatnonzero(np.isin(described.posts, posts)).astype(np.int32)
     maps = _maps(described, rows, pitf.posts[posts.searchsorted(described.posts[rows])])
     return Factors(pitf, TieredIndex.build(pitf.tags, queries), voices, posts, *maps)
 

@@ -31,7 +31,7 @@ class Fold:
 
 
 def folds_of(corpus: Corpus, rng: np.random.Generator) -> Iterator[Fold]:
-    """Each fold asks some authors for a late use that no fold has asked for, and hides all of theirs since."""
+    """Each fold asks some authors for a late use that no fold has asked for, and hides theirs since."""
     uses, askers = corpus.uses, _Askers(corpus)
     timelines = _timelines(uses, rng)
     count = min(max(FITTED_USES // len(uses), 1), MOST_FOLDS)
@@ -59,7 +59,7 @@ def folds_of(corpus: Corpus, rng: np.random.Generator) -> Iterator[Fold]:
 
 
 def variant(case: Case, rng: np.random.Generator) -> Case:
-    """Return the case as an editor also meets it: with some tags chosen, by a visitor, or with no post yet."""
+    """Return the case as an editor also meets it: with tags chosen, by a visitor, or with no draft yet."""
     question, kind = case.question, rng.random()
     if kind < 0.7 and len(case.truth) > 1:
         chosen = rng.permutation(sorted(case.truth))[: rng.integers(1, len(case.truth))].tolist()
@@ -75,7 +75,7 @@ def variant(case: Case, rng: np.random.Generator) -> Case:
 def _timelines(uses: Sequence[Use], rng: np.random.Generator) -> dict[int, list[int]]:
     """Return the positions of each voice's uses, newest first, with equal times in random order."""
     timelines = defaultdict(list)
-    for at in np.lexsort((rng.random(len(uses)), [-use.time for use in uses])).tolist():
+    for at in np.lexsort((rng.random(len(uses)), np.array([-use.time for use in uses]))).tolist():
         timelines[uses[at].voice].append(at)
     return timelines
 

@@ -41,7 +41,7 @@ class Lesson:
 def train_tags(
     snapshot: Snapshot, encoder: Encoder, seed: int, progress: Progress
 ) -> tuple[TagModel | None, Report]:
-    """With no public tags, the model only records how the blogs stood; with no blogs either, there is none."""
+    """With no public tags the model only records how the blogs stood, if there are any."""
     progress("Reading tags")
     corpus = Corpus.of(snapshot, encoder)
     if not corpus.uses:
@@ -81,7 +81,9 @@ def learn(lessons: Sequence[Lesson], seed: int) -> tuple[Judge | None, Report]:
     if len(telling) < FEWEST_QUESTIONS:
         note = "Too few tagged posts to learn a tag ranker, so a fixed blend ranks tags."
         return None, Report(_figures(None, lessons), notes=[note])
-    lists = [(with_blend(lesson.rows), lesson.right / np.float32(lesson.wanted**0.5)) for lesson in telling]
+    lists = [
+        (with_blend(lesson.rows), lesson.right.astype(np.float32) / lesson.wanted**0.5) for lesson in telling
+    ]
     network = fit_network(lists, NETWORK, seed)
 
     sample = taught[:: len(taught) // CALIBRATION_QUESTIONS + 1] + telling[:1]
