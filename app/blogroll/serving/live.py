@@ -43,7 +43,7 @@ class Live:
         self.catalogue = LiveCatalogue(model.catalogue if model else Catalogue.of([]))
         self.ranker = BlogRanker(model.blogs, encoder) if model and model.blogs and encoder else None
         self.popular = self.ranker.popular if self.ranker else no_keys()
-        self.tags = LiveTags(model, encoder, settings)
+        self.tags = LiveTags(model.tags if model else None, encoder, settings)
         self.unprojected = no_keys()
         self.blog_change = -1
         self.revision = uuid4().hex  # names this object as it is now, unlike any other

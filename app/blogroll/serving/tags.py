@@ -11,7 +11,6 @@ from xxhash import xxh3_128_digest
 from blogroll.arrays import NO_KEY
 from blogroll.features.space import Encoder
 from blogroll.features.text import visible
-from blogroll.ranking.model import Model
 from blogroll.ranking.tags.census import Census
 from blogroll.ranking.tags.listing import Listing
 from blogroll.ranking.tags.model import TagModel
@@ -42,8 +41,8 @@ class TagRequest:
 class LiveTags:
     """Readers may run beside each other, but not beside `catch_up`."""
 
-    def __init__(self, model: Model | None, encoder: Encoder | None, settings: Settings) -> None:
-        self._model = (model and model.tags) or TagModel()
+    def __init__(self, model: TagModel | None, encoder: Encoder | None, settings: Settings) -> None:
+        self._model = model or TagModel()
         self._encoder, self._shared_ids = encoder, settings.shared_ids
         self.uses_networks = bool(encoder and encoder.space.networks)  # then encoding is slow
         self._census = Census(self._model.ledger)
