@@ -16,8 +16,11 @@ import uvicorn
 from blogroll.api.app import create_app
 from blogroll.api.keys import api_key
 from blogroll.cli import main
+from blogroll.ranking.model import Model
 from blogroll.storage.database import Database
+from blogroll.storage.manifest import Provenance
 from blogroll.storage.model_store import ModelStore
+from blogroll.storage.reading import read_site
 from blogroll.training.pipeline import train
 
 PROGRAM = Path(sys.executable).with_name("blogroll")
@@ -65,6 +68,14 @@ def retrain(settings):
         version = train(database, settings).version
     ModelStore.open(settings).pin(version)
     return version
+
+
+def republish(settings):
+    """Store the active model again as a new version, which is quicker than training one."""
+    store = ModelStore.open(settings)
+    with closing(Database.open(settings)) as database, database.read() as connection:
+        model = store.load(Model, store.active(), read_site(connection))
+    return store.publish(model, Provenance(**dict(store.manifest(store.active())))).version
 
 
 class Site(httpx.Client):
