@@ -16,7 +16,6 @@ from blogroll.storage import bundle
 @dataclass(frozen=True)
 class Part:
     U: Floats
-    bounds: Floats | None = field(default=None, metadata={"finite": False})
 
 
 @dataclass(frozen=True)
@@ -71,12 +70,12 @@ def test_arrays_indexes_and_nested_classes_come_back(tmp_path):
 
 
 @pytest.mark.parametrize("number", [np.nan, np.inf])
-def test_numbers_must_be_finite_unless_declared(tmp_path, number):
+def test_numbers_must_be_finite_but_for_times(tmp_path, number):
     bad = np.array([[number]], np.float32)
     for whole in (Whole(Part(bad)), Whole(other=csr_array(bad)), Whole(other={"rate": number})):
         with pytest.raises(BlogrollError, match="not finite"):
             bundle.save(whole, tmp_path)
-    assert not np.isfinite(round_trip(Whole(Part(bad[:0], bounds=bad)), tmp_path).part.bounds).any()
+    assert np.isnan(round_trip(Whole(other=np.array([np.nan])), tmp_path).other).all()
 
 
 def test_objects_are_never_pickled_or_built_unasked(tmp_path):

@@ -19,6 +19,8 @@ from blogroll.storage.manifest import Provenance
 from blogroll.storage.model_store import ModelStore, UnusableModelError
 from blogroll.storage.reading import Site
 
+pytestmark = pytest.mark.only_on("sqlite")
+
 SITE = Site("site", 5, 0, 0, 0, False)
 
 
@@ -77,6 +79,7 @@ def test_a_version_is_inactive_until_promoted(store):
     assert (store.active(), store.versions()) == (None, [])
     version = publish(store, 7)
     assert (store.active(), store.versions()) == (None, [version])
+    assert (store.shelf.folder / version).stat().st_mode & 0o077 == 0
     store.promote(version)
     assert store.load(Factors, store.active(), SITE).U.mean() == 7
     with pytest.raises(NotFoundError, match="no model"):
@@ -183,6 +186,18 @@ def test_a_trainer_keeps_others_out_until_it_is_killed(folder_store, database):
     assert (folder_store.active(), folder_store.versions()) == (version, [version])
     with folder_store.sole_trainer(database):
         assert not list(folder_store.shelf.folder.glob(".partial*"))
+
+
+@pytest.mark.only_on("postgres")
+def test_postgres_keeps_out_a_trainer_on_another_machine(folder_store, database, tmp_path):
+    elsewhere = ModelStore.open(Settings(home=tmp_path / "elsewhere"))
+    with folder_store.sole_trainer(database):
+        with pytest.raises(ConflictError, match="already running"), elsewhere.sole_trainer(database):
+            pass
+        publish(folder_store)
+    for _ in range(20):
+        with elsewhere.sole_trainer(database):
+            pass
 
 
 def test_another_machine_downloads_a_copy_and_replaces_a_damaged_one(bucket, tmp_path):

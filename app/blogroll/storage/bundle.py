@@ -30,10 +30,9 @@ _CSR_PARTS = ("data", "indices", "indptr")
 def save(root: object, folder: Path) -> None:
     """Write into an empty folder.
 
-    Numbers and float32 arrays must be finite, except in a field whose metadata has `finite=False`.
-    Arrays of float64 may hold NaN, which stands for an unknown time.
+    Numbers must be finite, except in arrays of float64, which hold times that may be unknown.
     """
-    tree = _Writer(folder).write(root, "", finite=True)
+    tree = _Writer(folder).write(root, "")
     (folder / TREE).write_text(json.dumps(tree, indent=1))
 
 
@@ -48,16 +47,16 @@ class _Writer:
         self._taken = {TREE}
         self._arrays: dict[int, str] = {}
 
-    def write(self, value: Any, place: str, *, finite: bool) -> Any:
+    def write(self, value: Any, place: str) -> Any:
         """Return the value's node in the tree, having written whatever is too large for it."""
 
-        def child(part: object, name: object, finite: bool = finite) -> Any:
-            return self.write(part, f"{place}.{name}" if place else str(name), finite=finite)
+        def child(part: object, name: object) -> Any:
+            return self.write(part, f"{place}.{name}" if place else str(name))
 
         match value:
             case np.generic():
-                return self.write(value.item(), place, finite=finite)
-            case float() if finite and not math.isfinite(value):
+                return self.write(value.item(), place)
+            case float() if not math.isfinite(value):
                 raise _not_finite(place)
             case str() if len(value) > _INLINE_LENGTH:
                 return {"text": self._file(place, "txt", value.encode())}
@@ -66,7 +65,7 @@ class _Writer:
             case bytes():
                 return {"bytes": self._file(place, "bin", value)}
             case np.ndarray():
-                return {"array": self._array(value, place, finite)}
+                return {"array": self._array(value, place)}
             case csr_array():
                 parts = [child(getattr(value, name), name) for name in _CSR_PARTS]
                 return {"csr": parts, "shape": [int(size) for size in value.shape]}
@@ -77,7 +76,7 @@ class _Writer:
             case list():
                 return [child(item, number) for number, item in enumerate(value)]
             case tuple():
-                return {"tuple": self.write(list(value), place, finite=finite)}
+                return {"tuple": self.write(list(value), place)}
             case dict() if len(value) > _INLINE_LENGTH:
                 return {"keys": child(list(value), "keys"), "values": child(list(value.values()), "values")}
             case dict():
@@ -88,16 +87,14 @@ class _Writer:
             case _:
                 return {
                     "fields": {
-                        field.name: child(
-                            getattr(value, field.name), field.name, field.metadata.get("finite", finite)
-                        )
+                        field.name: child(getattr(value, field.name), field.name)
                         for field in fields(value)
                         if field.init
                     }
                 }
 
-    def _array(self, array: NDArray[Any], place: str, finite: bool) -> str:
-        if finite and array.dtype == np.float32 and not np.isfinite(array).all():
+    def _array(self, array: NDArray[Any], place: str) -> str:
+        if array.dtype == np.float32 and not np.isfinite(array).all():
             raise _not_finite(place)
         if id(array) not in self._arrays:
             self._arrays[id(array)] = self._name(place, "npy")

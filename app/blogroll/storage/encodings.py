@@ -41,7 +41,9 @@ class EncodingCache:
             return {key for (key,) in connection.execute("SELECT key FROM encodings")}
 
     def put(self, rows: Mapping[str, Floats]) -> None:
-        self._file.parent.mkdir(parents=True, exist_ok=True)
+        if not self._file.exists():
+            self._file.parent.mkdir(parents=True, exist_ok=True)
+            self._file.touch(mode=0o600)
         with self._connect() as connection:
             values = [(key, row.astype("<f4").tobytes()) for key, row in rows.items()]
             connection.executemany("REPLACE INTO encodings VALUES (?, ?)", values)

@@ -1,7 +1,7 @@
 """Immutable model versions, and one pointer to the active one. model_store/README.md has the format."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Self
 from filelock import Timeout
 from pydantic import ValidationError
 from sqlalchemy import func, select
+from sqlalchemy.exc import DBAPIError
 
 from blogroll.errors import BlogrollError, ConflictError, InvalidError, NotFoundError, UnavailableError
 from blogroll.settings import Settings
@@ -192,10 +193,10 @@ def _database_lock(database: Database, busy: BlogrollError) -> Iterator[None]:
         yield
         return
     with database.engine.connect() as connection:
-        connection.detach()  # closing it must end the session, and the lock with it
         if not connection.scalar(select(func.pg_try_advisory_lock(_TRAINER_LOCK))):
             raise busy
         try:
             yield
         finally:
-            connection.invalidate()
+            with suppress(DBAPIError):  # if Postgres restarted meanwhile, the lock went with the session
+                connection.execute(select(func.pg_advisory_unlock(_TRAINER_LOCK)))

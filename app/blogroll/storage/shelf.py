@@ -50,7 +50,7 @@ class Shelf:
         """Have `write` fill an empty folder, and make that the version once all of it is on disk."""
         draft = self.folder / f"{_PARTIAL}{version}"
         shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
+        draft.mkdir(mode=0o700, parents=True)  # as private as the database, whose follows it holds
         try:
             write(draft)
             for path in (*draft.iterdir(), draft):
