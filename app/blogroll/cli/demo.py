@@ -2,10 +2,12 @@
 
 import os
 import signal
+import socket
 import sys
+import threading
 import time
 from collections.abc import Iterator
-from contextlib import chdir, closing, contextmanager
+from contextlib import chdir, closing, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated
@@ -21,6 +23,7 @@ _KEY = "BLOGROLL_API_KEY"
 def demo(
     port: Annotated[int, typer.Option(min=1, max=65535, help="The port to listen on.")] = 8000,
     seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Picks the community.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the dashboard, if run from a terminal.")] = True,
 ) -> None:
     """Try it: train on a synthetic community and serve it.
 
@@ -29,26 +32,44 @@ def demo(
     """
     from blogroll.api.keys import api_key
     from blogroll.api.server import check_startup, run_server
-    from blogroll.demo import community
+    from blogroll.dashboard.sessions import Sessions
+    from blogroll.dashboard.sign_in import sign_in_link
+    from blogroll.demo import community, traffic
+    from blogroll.demo.sample_blog import demo_app
     from blogroll.settings import Settings
     from blogroll.storage.database import Database
     from blogroll.storage.files.importing import import_folder
+    from blogroll.storage.reading import read_site
 
     with _home_of_its_own() as home:
         settings = Settings()
         check_startup(settings, _HOST, port)
         typer.echo("Making a synthetic community: every user, blog and post in it is generated.\n")
-        tables = community.generate(seed, now=int(time.time()))
+        now = int(time.time())
+        tables = community.generate(seed, now=now)
+        tables["exposures"] = traffic.exposures(tables, seed, now)
         community.write(tables, home / "community")
         with closing(Database.open(settings)) as database:
             import_folder(database, home / "community")
+            with database.read() as connection:
+                sessions = Sessions(api_key(settings), read_site(connection).identity)
         train_once(settings, seed)
         # A key of the user's own may be a real one, so it stays off the screen.
         key = f"${_KEY}" if os.environ.get(_KEY, "").strip() else api_key(settings)
-        typer.echo(
-            _invitation(f"http://{_HOST}:{port}", key, tables["users"][0]["id"], tables["blogs"][0]["id"])
-        )
-        run_server(_HOST, port, workers=1)
+        url = f"http://{_HOST}:{port}"
+        link = sign_in_link(url, sessions)
+        typer.echo(_invitation(url, link, key, tables["users"][0]["id"], tables["blogs"][0]["id"]))
+        if browser and sys.stdout.isatty():
+            threading.Thread(target=_open_once_served, args=(link, port), daemon=True).start()
+        run_server(_HOST, port, workers=1, factory=demo_app)
+
+
+def _open_once_served(link: str, port: int) -> None:
+    while True:
+        with suppress(ConnectionError), socket.create_connection((_HOST, port)):
+            break
+        time.sleep(0.1)
+    typer.launch(link)
 
 
 @contextmanager
@@ -62,10 +83,13 @@ def _home_of_its_own() -> Iterator[Path]:
         yield Path(home)
 
 
-def _invitation(url: str, key: str, user: str, blog: str) -> str:
+def _invitation(url: str, link: str, key: str, user: str, blog: str) -> str:
     curl = f'curl -H "Authorization: Bearer {key}"'
     return f"""
 Serving at {url} until Ctrl+C. API pages: {url}/docs
+
+The dashboard, signed in, with a playground and a sample blog page:
+  {link}
 
 Blogs for a member, blogs for a newcomer, similar blogs, and tags for a draft:
   {curl} "{url}/recommend/blogs/{user}?k=3"
