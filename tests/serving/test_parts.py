@@ -68,6 +68,17 @@ def test_a_catalogue_kept_current_equals_one_made_afresh(history):
         assert members(catalogue) == members(LiveCatalogue(Catalogue.of(all_blogs, all_posts)))
 
 
+def test_labels_stay_right_after_a_change_too_big_to_keep_apart():
+    def tagged(tag, keys):
+        return [Blog(key=key, profile=Profile(tags=(tag,))) for key in keys]
+
+    catalogue = LiveCatalogue(Catalogue.of(tagged("old", range(3))))
+    catalogue.update(tagged("new", range(2, 30_000)), [])
+    catalogue.update(tagged("old", [5]), [])
+    old, new = (catalogue.pools(Filters(tags=frozenset({tag}))).every.keys for tag in ("old", "new"))
+    assert (old.tolist(), len(new)) == ([0, 1, 5], 29_997)
+
+
 def test_a_few_wrong_dates_do_not_put_the_site_to_sleep():
     dates = [0.0] * 2_000 + [9.0 * DORMANT_AFTER]
     catalogue = Catalogue.of([Blog(key=0, last_post=0.0)], [Post(blog=0, time=time) for time in dates])

@@ -1,4 +1,6 @@
-"""Routes for load balancers and monitoring."""
+"""Routes for load balancers and monitoring. They keep off the worker's threads, which may all be waiting."""
+
+import asyncio
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
@@ -32,7 +34,7 @@ async def health() -> Response:
 async def readiness(request: Request) -> Response:
     """The database answers, and a model is loaded if there is one."""
     services = services_of(request)
-    return reply({"status": "ready", "model": await services.worker.in_thread(lambda: _check(services))})
+    return reply({"status": "ready", "model": await asyncio.to_thread(_check, services)})
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
@@ -40,7 +42,7 @@ async def metrics(request: Request) -> Response:
     """Prometheus metrics, summed over the workers."""
     services = services_of(request)
     failed = services.upkeep.model_problem is not None
-    text = await services.worker.in_thread(lambda: services.metrics.render(services.worker.manifest, failed))
+    text = await asyncio.to_thread(services.metrics.render, services.worker.manifest, failed)
     return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 

@@ -19,6 +19,7 @@ DORMANT_AFTER = 365 * 24 * 3600
 # The site's present is found again once this share of its posts has changed.
 _PRESENT_DRIFT = 1e-4
 _POOLS_KEPT = 16
+_RECENT_LABELS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,8 +48,16 @@ class _LiveLabels:
 
     def update(self, keys: Keys, labels: Labels) -> None:
         """`labels` numbers its rows by their place in `keys`."""
+        if not len(keys):
+            return
         self._outdated = _put(self._outdated, keys, True, blank=False)
         self._recent = self._recent.replacing(keys, Labels(labels.digests, keys[labels.rows]))
+        # Every update copies the recent labels, so they must stay few.
+        if len(self._recent.rows) > _RECENT_LABELS:
+            self._stored = self._stored.replacing(
+                np.flatnonzero(self._outdated).astype(np.int32), self._recent
+            )
+            self._outdated, self._recent = np.zeros(0, bool), Labels.of([])
 
     def rows_with(self, labels: frozenset[str]) -> Keys:
         stored = np.concatenate([no_keys(), *map(self._stored.rows_with, labels)])
