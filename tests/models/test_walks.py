@@ -67,11 +67,13 @@ def test_regression_solves_the_dense_ridge_problem(seed):
 
 
 @given(seeds)
-def test_nearest_rows_are_the_largest_off_the_diagonal(seed):
+def test_nearest_rows_are_the_largest_of_the_product(seed):
     sparse, matrix, rng = draw(seed)
     scales = rng.random(12, np.float32)
-    expected = matrix @ matrix.T * scales * (1 - np.eye(12))
-    found = nearest_rows(sparse, sparse.transposed(30), scales, 3, AMPLE).to_scipy(12).toarray()
+    expected = matrix @ matrix.T * scales
+    nearest = nearest_rows(sparse, sparse.transposed(30), scales, 3, AMPLE)
+    found = nearest.to_scipy(12).toarray()
+    assert np.array_equal(nearest.without_diagonal().to_scipy(12).toarray(), found * (1 - np.eye(12)))
     np.testing.assert_allclose(np.sort(found)[:, -3:], np.sort(expected)[:, -3:], atol=1e-5)
     np.testing.assert_allclose(found[found > 0], expected[found > 0], atol=1e-5)
 

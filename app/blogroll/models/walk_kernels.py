@@ -249,7 +249,7 @@ def neighbours(
     keys: Keys,
     values: Floats,
 ) -> None:
-    """Fill `keys` and `values` with the largest off-diagonal entries of first · second · diag(scales)."""
+    """Fill `keys` and `values` with the largest entries of first · second · diag(scales)."""
     indptr, indices, data = first
     for i in range(len(keys)):
         row = start + i
@@ -257,7 +257,7 @@ def neighbours(
         reached, sums = spread(second[0], second[1], second[2], indices[steps], data[steps], budget)
         sampled = (indptr[row + 1] - indptr[row]) / max(len(indices[steps]), 1)
         for j in range(len(reached)):
-            sums[j] *= sampled * scales[reached[j]] * (reached[j] != row)
+            sums[j] *= sampled * scales[reached[j]]
         best_keys, best = largest(reached, sums, keys.shape[1], None, None)
         for j in range(len(best)):
             keys[i, j], values[i, j] = best_keys[j], best[j]

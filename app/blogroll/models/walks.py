@@ -90,6 +90,12 @@ class Sparse:
         span = slice(self.indptr[row], self.indptr[row + 1]) if 0 <= row < len(self) else slice(0)
         return Votes(self.indices[span], self.data[span])
 
+    def without_diagonal(self) -> "Sparse":
+        own = self.indices == np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.indptr))
+        return Sparse(
+            self.indptr - np.append(0, own.cumsum())[self.indptr], self.indices[~own], self.data[~own]
+        )
+
     def lengths(self, rows: Keys) -> Floats:
         return kernels.lengths(self.indptr, rows)
 
@@ -133,7 +139,7 @@ class Sparse:
 
 
 def nearest_rows(first: Sparse, second: Sparse, scales: Floats, count: int, budget: int) -> Sparse:
-    """Return the `count` largest off-diagonal entries in each row of first · second · diag(scales)."""
+    """Return the `count` largest entries in each row of first · second · diag(scales)."""
 
     def block(rows: slice) -> Sparse:
         shape = (rows.stop - rows.start, count)

@@ -22,12 +22,12 @@ def describe_arrivals(
 ) -> BlogTable:
     """Project blogs through their features. One that was trained with followers keeps its MC factors."""
     terms, Y = Sparse.of(features.terms), model.blog_embedder.embed(features, admirers)
-    V, appeal = model.blog_map.apply(terms, Y)
-    followed = model.graph.followers.lengths(keys) > 0
+    mapped, appeal = model.blog_map.apply(terms, Y)
+    V, followed = mapped.copy(), model.graph.followers.lengths(keys) > 0
     V[followed] = model.blogs.table.V[keys[followed]]
     proxies = find_proxies(terms, ~followed, model.blogs, model.graph.followers)
     YH = with_constant(Y) @ model.H
-    return BlogTable(keys, V, YH, Y, terms, proxies, appeal, fingerprints(features.terms, vocabulary))
+    return BlogTable(keys, V, mapped, YH, Y, terms, proxies, appeal, fingerprints(features.terms, vocabulary))
 
 
 def find_proxies(terms: Sparse, wanted: Mask, shelf: Shelf, followers: Sparse) -> Sparse:

@@ -21,6 +21,7 @@ FROM_WALKS = {
     "alike": 30,
     "alike_regression": 30,
     "kindred": 30,
+    "hints": 20,
     "admired_neighbours": 15,
 }
 FROM_TIES = 60

@@ -48,6 +48,7 @@ class Evidence:
             "followers": _by_choosiness(graph.follows, followers),
         }
         walks = {name: graph.follows.spread(votes, BUDGET) for name, votes in voters.items()}
+        walks["hints"] = model.users.hints.spread(Votes.each(taste.terms.keys), BUDGET)
         walks["neighbours"] = graph.neighbours.spread(follows, BUDGET)
         walks["admired_neighbours"] = graph.neighbours.spread(taste.admired.top(VOTERS), BUDGET)
         walks["followees_admire"] = graph.admired.spread(followees, BUDGET)

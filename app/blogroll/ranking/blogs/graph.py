@@ -33,7 +33,9 @@ class Graph:
         rarity = (1 / np.sqrt(np.diff(followers.indptr).clip(1))).astype(np.float32)
         weights = choosiness[followers.indices] * np.repeat(rarity, np.diff(followers.indptr))
         first_step = Sparse(followers.indptr, followers.indices, weights)
-        neighbours = nearest_rows(first_step, follows, rarity, NEIGHBOURS, NEIGHBOUR_BUDGET)
+        neighbours = nearest_rows(
+            first_step, follows, rarity, NEIGHBOURS, NEIGHBOUR_BUDGET
+        ).without_diagonal()
         admired = Sparse.of(log_weighted(activity))
         return cls(follows, followers, neighbours, admired, *primary_links(catalogue, users))
 

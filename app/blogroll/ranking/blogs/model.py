@@ -20,6 +20,7 @@ class UserTable:
     embedding: Floats
     terms: Sparse
     postings: Sparse  # terms × users with follows, heaviest first
+    hints: Sparse  # terms × the blogs that users with the term are likeliest to follow
 
 
 @dataclass(frozen=True)

@@ -41,14 +41,17 @@ def measure(taste: Taste, evidence: Evidence, best: float, blogs: BlogTable, mod
 
 
 def _factors(taste: Taste, best: float, blogs: BlogTable, directions: Floats, model: BlogModel) -> Signals:
-    mc, imc = blogs.V @ taste.u, blogs.YH @ taste.Wx
+    mc, imc, content, heading = blogs.V @ taste.u, blogs.YH @ taste.Wx, blogs.mapped @ taste.u, _unit(taste.u)
     signals: Signals = {
         "bimc": (mc + imc) / best,
         "mc": mc,
         "imc": imc / best,
-        "direction": directions @ _unit(taste.u),
+        "direction": directions @ heading,
         "mapped": blogs.V @ taste.mapped,
         "mapped_direction": directions @ _unit(taste.mapped),
+        "content": content / best,
+        "content_mc": content,
+        "content_direction": unit_rows(blogs.mapped) @ heading,
         "norm": np.einsum("ij,ij->i", blogs.V, directions),
     }
     if NO_KEY < taste.asker.blog < len(model.blogs.table):

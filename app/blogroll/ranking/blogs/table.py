@@ -15,7 +15,8 @@ class BlogTable:
     """One row a blog."""
 
     keys: Keys
-    V: Floats  # MC factors; without followers, those mapped from its features
+    V: Floats  # MC factors; without followers, the mapped ones
+    mapped: Floats  # the factors that its features predict
     YH: Floats  # IMC factors
     embedding: Floats  # of unit length or zero
     terms: Sparse

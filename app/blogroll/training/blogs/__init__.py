@@ -76,6 +76,7 @@ def _examples(
             for task, asked in questions.items():
                 if task == "new blog":
                     admit_new_blogs(ranker, split)
+                    asked = asked[: wanted // rounds // 2]  # each costs twice as much, and has more answers
                 yield from ((question.asker.user, sit(ranker, task, question, rng)) for question in asked)
 
 

@@ -85,7 +85,7 @@ def _tune_mc(A: csr_array, quiz: Quiz, seed: int) -> McConfig:
     most_rank = max(2, min(most_rank, min(A.shape) // 4))
     density = A.nnz / max(np.count_nonzero(np.diff(A.indptr)) * len(quiz.blogs), 1)
     confidence = float(np.clip(round(0.7 / np.sqrt(density + 1e-9)), 1, 30))
-    start = {"rank": min(64, most_rank), "confidence": confidence, "regularization": 2 * confidence}
+    start = {"rank": min(128, most_rank), "confidence": confidence, "regularization": 2 * confidence}
 
     def configure(settings: dict[str, float], sweeps: int) -> McConfig:
         return McConfig(round(settings["rank"]), settings["confidence"], settings["regularization"], sweeps)
@@ -97,7 +97,7 @@ def _tune_mc(A: csr_array, quiz: Quiz, seed: int) -> McConfig:
     if len(quiz) < LEAST_QUESTIONS:
         return configure(start, SWEEPS)
     trials = np.clip(MC_BUDGET / ((A.nnz + 8 * rows) * most_rank), LEAST_TRIALS, MOST_TRIALS)
-    moves = [{"rank": 2.0}, {"regularization": 2.0}, {"confidence": 2.0, "regularization": 1.5}]
+    moves = [{"regularization": 2.0}, {"confidence": 2.0, "regularization": 1.5}, {"rank": 2.0}]
     bounds = {"rank": (2, most_rank), "confidence": (1, 200), "regularization": (0.1, 1e4)}
     return configure(climb(score, start, moves, bounds, int(trials)), SWEEPS)
 
