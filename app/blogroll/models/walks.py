@@ -149,4 +149,4 @@ def nearest_rows(first: Sparse, second: Sparse, scales: Floats, count: int, budg
         found = values > 0
         return Sparse(np.concatenate([[0], found.sum(axis=1).cumsum()]), keys[found], values[found])
 
-    return Sparse.stack(map_blocks(block, row_blocks(len(first))))
+    return Sparse.stack(map_blocks(block, row_blocks(len(first)) or [slice(0, 0)]))
