@@ -130,10 +130,11 @@ def _stage_json(duck: DuckDBPyConnection, file: TableFile, progress: Progress) -
         if name not in LIST_COLUMNS
     )
     duck.execute(f"""
-        CREATE VIEW raw AS
-        SELECT row, {cells}, given,
+        CREATE TABLE raw AS
+        SELECT row, {cells}, {"json_keys(line)" if file.form.name in FIELDS else "NULL"} AS given,
             CASE WHEN line IS NULL THEN 'not a JSON object on one line' {nested} END AS flaw
-        FROM (SELECT *, json_extract_string(line, [{paths}]) AS cells, json_keys(line) AS given FROM lines)
+        FROM (SELECT *, json_extract_string(line, [{paths}]) AS cells FROM lines);
+        DROP TABLE lines
     """)
     return headings
 
@@ -145,11 +146,12 @@ def _stage_delimited(duck: DuckDBPyConnection, file: TableFile, progress: Progre
     names = ", ".join(f'"{name}" VARCHAR' for name in positions)
     duck.execute(f"CREATE TABLE raw (row BIGINT, flaw VARCHAR, {names})")
     cells = ", ".join(f"""nullif(nullif(trim("{name}"), ''), '{delimited.NULL}')""" for name in positions)
-    filled = " OR ".join(f"""regexp_matches("{name}", '\\S')""" for name in positions)
+    quoted = ", ".join(f'"{name}"' for name in positions)
     flaw = f"CASE WHEN width <> {width} THEN 'has ' || width || ' cells, but the header has {width}' END"
     rows, first = delimited.read_rows(file, layout), layout.lines_above + 2
     may_be_long, row_bytes = file.form.name in FIELDS, 0.0
-    while part := list(islice(rows, _RECORDS_AT_ONCE if may_be_long else _ROWS_AT_ONCE)):
+    # As tuples of text, rows drop out of the garbage collector's rounds.
+    while part := list(map(tuple, islice(rows, _RECORDS_AT_ONCE if may_be_long else _ROWS_AT_ONCE))):
         if may_be_long:
             make_room(duck, row_bytes := max(row_bytes, sum(map(len, chain(*part))) / len(part)))
         widths = np.fromiter(map(len, part), int)
@@ -157,13 +159,13 @@ def _stage_delimited(duck: DuckDBPyConnection, file: TableFile, progress: Progre
             # Empty rows are harmless, and so are separators to spare at the end of a row or of the header.
             if not "".join(part[at][width:] if widths[at] >= named_width else part[at]).strip():
                 widths[at] = width
-            part[at] = (part[at] + [""] * width)[:width]
-        grid = np.array(part, object)
+            part[at] = (part[at] + ("",) * width)[:width]
+        grid = np.fromiter(chain(*part), object).reshape(len(part), width)
         columns = {name: grid[:, position].copy() for name, position in positions.items()}
         duck.register("part", columns | {"row": first + np.arange(len(part)), "width": widths})
         duck.execute(f"""
-            INSERT INTO raw
-            SELECT row, {flaw}, {cells} FROM part WHERE {filled} OR width <> {width}
+            INSERT INTO raw FROM (SELECT row, {flaw}, {cells} FROM part) AS cleaned(row, flaw, {quoted})
+            WHERE coalesce(flaw, {quoted}) IS NOT NULL
         """)
         first += len(part)
         progress(f"Reading {file.path.name}", first, None)

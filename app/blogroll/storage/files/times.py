@@ -31,7 +31,9 @@ def read_times(staged: Staged, name: str) -> TimeColumn:
     cell, duck = f'"{name}"', staged.duck
     if duck.sql(f"SELECT {cell} FROM raw").types[0] != "VARCHAR":
         return TimeColumn(f"CAST({cell} AS DOUBLE)")
-    number, is_iso = f"TRY_CAST({cell} AS DOUBLE)", f"regexp_matches({cell}, '{_ISO}')"
+    # A cast that fails is slow, so the commonest failure is not tried.
+    number = f"CASE WHEN NOT contains({cell}, ':') THEN TRY_CAST({cell} AS DOUBLE) END"
+    is_iso = f"regexp_matches({cell}, '{_ISO}')"
     day_first, month_first = _parsed(cell, _DAY_FIRST), _parsed(cell, _MONTH_FIRST)
     [(least, most)] = duck.execute(f"SELECT min({number}), max({number}) FROM raw").fetchall()
     [(some_day_first, some_month_first)] = duck.execute(f"""
