@@ -5,18 +5,20 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
 from blogroll.arrays import Floats
 from blogroll.features.media import Media, Source
 from blogroll.features.projection import Projection, unit_rows
 from blogroll.features.topics import Topics
 from blogroll.features.vocabulary import Vocabulary
+from blogroll.models.cluster import Cluster
 from blogroll.storage.entities import Content
 
 Side = Literal["user", "blog", "draft"]
 
 _CHUNK_ROWS = 8_192
+_ENTRIES_A_CONTENT = 100  # roughly, to size shards by
 
 
 @dataclass(frozen=True)
@@ -55,17 +57,21 @@ class Encoder:
         self, contents: Sequence[Content], side: Side, uploads: Mapping[str, bytes] | None = None
     ) -> Features:
         """`uploads` holds the bytes of pictures that are not in the database, by digest."""
-        space, count = self.space, len(contents)
-        terms = space.vocabulary.weigh(contents)
-        dense = {}
-        if own := space.vectors.get(side):
-            dense["vector"] = _project(own, count, lambda rows: own_vectors(contents[rows], len(own.mean)))
-        if space.topics:
-            topics, centring = space.topics
-            dense["topics"] = _project(centring, count, lambda rows: topics.histograms(terms, rows))
-        for source, projection in space.networks:
-            dense[source.block] = self._embed(source, projection, contents, uploads or {})
-        return Features(terms, dense)
+        return self._add_networks(_encode_shard(self.space, contents, side), contents, uploads or {})
+
+    def encode_on(self, cluster: Cluster, contents: Sequence[Content], side: Side) -> Features:
+        """The same, in shards. The networks' rows are still looked up here, where their cache is."""
+        space = cluster.share(self.space)
+        shards = cluster.cut(np.arange(len(contents) + 1) * _ENTRIES_A_CONTENT)
+        parts = cluster.map(_encode_shard, ((space, contents[rows], side) for rows in shards))
+        return self._add_networks(_stack(parts), contents, {})
+
+    def _add_networks(
+        self, features: Features, contents: Sequence[Content], uploads: Mapping[str, bytes]
+    ) -> Features:
+        for source, projection in self.space.networks:
+            features.dense[source.block] = self._embed(source, projection, contents, uploads)
+        return features
 
     def _embed(
         self,
@@ -79,6 +85,26 @@ class Encoder:
         return _project(
             projection, len(contents), lambda rows: media.means(source, contents[rows], width, uploads)
         )
+
+
+def _encode_shard(space: FeatureSpace, contents: Sequence[Content], side: Side) -> Features:
+    """Fill the blocks that need nothing but the space."""
+    count = len(contents)
+    terms = space.vocabulary.weigh(contents)
+    dense = {}
+    if own := space.vectors.get(side):
+        dense["vector"] = _project(own, count, lambda rows: own_vectors(contents[rows], len(own.mean)))
+    if space.topics:
+        topics, centring = space.topics
+        dense["topics"] = _project(centring, count, lambda rows: topics.histograms(terms, rows))
+    return Features(terms, dense)
+
+
+def _stack(parts: list[Features]) -> Features:
+    if len(parts) == 1:
+        return parts[0]
+    dense = {block: np.concatenate([part.dense[block] for part in parts]) for block in parts[0].dense}
+    return Features(vstack([part.terms for part in parts], format="csr"), dense)
 
 
 def _project(projection: Projection, count: int, raw: Callable[[slice], Floats]) -> Floats:

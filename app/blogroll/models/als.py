@@ -11,7 +11,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from blogroll.models.als_kernel import solve_alone, solve_rows
-from blogroll.models.arrays import Doubles, Floats, Keys
+from blogroll.models.arrays import Doubles, Floats, Keys, Offsets
+from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.models.lanes import padded_zeros
 from blogroll.models.products import cross, csr_parts, edge_dots
 from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
@@ -39,9 +40,10 @@ def fit_mc(
     seed: int,
     start: tuple[Floats, Floats] | None = None,
     on_sweep: Callable[[int], None] | None = None,
+    cluster: Cluster = LOCAL,
 ) -> tuple[Floats, Floats]:
     """Return U (users, rank) and V (blogs, rank), with VᵀV diagonal and descending."""
-    users, blogs = _sides(A, config.rank)
+    users, blogs = _sides(A, config.rank, cluster)
     if start is None:
         # Blogs start in proportion to their followers, roughly as they will end.
         lengths = np.sqrt(np.diff(blogs.indptr) * (120 / max(A.nnz, 1)), dtype=np.float32)
@@ -53,21 +55,40 @@ def fit_mc(
     gram, scale = cross(blogs.factors, blogs.factors), np.ones(config.rank)
     for sweep in range(1, config.sweeps + 1):
         stride = STRIDE if 1 < sweep < config.sweeps else 1.0
-        gram, scale = _half_sweep(users, blogs, gram, scale, config, stride)
-        gram, scale = _half_sweep(blogs, users, gram, scale, config, stride)
+        gram, scale = _half_sweep(users, blogs, gram, scale, config, stride, cluster)
+        gram, scale = _half_sweep(blogs, users, gram, scale, config, stride, cluster)
         if on_sweep:
             on_sweep(sweep)
     basis = np.linalg.eigh(gram / np.outer(scale, scale))[1][:, ::-1]
     return users.expand(basis * scale[:, None], A.shape[0]), blogs.expand(basis / scale[:, None], A.shape[1])
 
 
+@dataclass(frozen=True)
+class _Shard:
+    """The follows of a run of rows."""
+
+    indptr: Offsets
+    indices: Keys
+
+    @classmethod
+    def of(cls, indptr: Offsets, indices: Keys, rows: slice) -> "_Shard":
+        offsets = indptr[rows.start : rows.stop + 1]
+        return cls(offsets - offsets[0], indices[offsets[0] : offsets[-1]])
+
+    @property
+    def long_rows(self) -> int:
+        return int(np.count_nonzero(np.diff(self.indptr) > SHORT_ROW))
+
+
 class _Side:
     """The users, or the blogs, that have any follows: longest row first, with their factors."""
 
-    def __init__(self, keys: Keys, A: csr_array, rank: int) -> None:
+    def __init__(self, keys: Keys, A: csr_array, rank: int, cluster: Cluster) -> None:
         self.keys = keys
-        self.indptr, self.indices = csr_parts(A)
-        self.long_rows = int(np.count_nonzero(np.diff(self.indptr) > SHORT_ROW))
+        self.indptr, indices = csr_parts(A)
+        self.long_rows = _Shard(self.indptr, indices).long_rows
+        self.runs = cluster.cut(self.indptr)
+        self.shards = [cluster.share(_Shard.of(self.indptr, indices, rows)) for rows in self.runs]
         self.padded = padded_zeros(len(keys), rank)
         self.factors = self.padded[:, :rank]
 
@@ -83,7 +104,7 @@ class _Side:
         return factors
 
 
-def _sides(A: csr_array, rank: int) -> tuple[_Side, _Side]:
+def _sides(A: csr_array, rank: int, cluster: Cluster) -> tuple[_Side, _Side]:
     def longest_first(lengths: Keys) -> Keys:
         return np.argsort(-lengths, kind="stable")[: np.count_nonzero(lengths)].astype(np.int32)
 
@@ -92,11 +113,17 @@ def _sides(A: csr_array, rank: int) -> tuple[_Side, _Side]:
     by_blog = pattern[users].T.tocsr()
     blogs = longest_first(np.diff(by_blog.indptr))
     by_blog = by_blog[blogs]
-    return _Side(users, by_blog.T.tocsr(), rank), _Side(blogs, by_blog, rank)
+    return _Side(users, by_blog.T.tocsr(), rank, cluster), _Side(blogs, by_blog, rank, cluster)
 
 
 def _half_sweep(
-    free: _Side, fixed: _Side, gram: Doubles, scale: Doubles, config: McConfig, stride: float
+    free: _Side,
+    fixed: _Side,
+    gram: Doubles,
+    scale: Doubles,
+    config: McConfig,
+    stride: float,
+    cluster: Cluster,
 ) -> tuple[Doubles, Doubles]:
     """Solve for one side, and return the `gram` and `scale` for solving the other.
 
@@ -108,20 +135,33 @@ def _half_sweep(
     fixed.transform(basis / whitening / scale[:, None], len(fixed.keys))
     free.transform(basis * whitening * scale[:, None], free.long_rows)
 
-    def solve(rows: slice) -> Floats:
-        split = min(max(rows.start, free.long_rows), rows.stop)
-        long, short = free.padded[rows.start : split], free.padded[split : rows.stop]
-        short[:] = 0
-        confidence = float(config.confidence)
-        solve_rows(free.indptr[rows.start :], free.indices, fixed.padded, long, confidence, STEPS, stride)
-        solve_rows(free.indptr[split:], free.indices, fixed.padded, short, confidence, SHORT_ROW, 1.0)
-        return free.factors[rows].T @ free.factors[rows]
-
+    V, starts = cluster.share(fixed.padded), [free.padded[rows] for rows in free.runs]
+    calls = [(shard, U, V, config, stride) for shard, U in zip(free.shards, starts, strict=True)]
     gram = np.zeros_like(gram)
-    for part in map_blocks(solve, sparse_blocks(free.indptr)):
+    for U, (solved, part) in zip(starts, cluster.map(_solve_shard, calls), strict=True):
+        if solved is not U:
+            U[:] = solved
         gram += part
     # Equal lengths on both sides give the same product for less penalty, which sweeps are slow to find.
     return gram, ((gram.diagonal() + 1e-9) / (values / whitening**2 + 1e-9)) ** 0.25
+
+
+def _solve_shard(
+    shard: _Shard, U: Floats, V: Floats, config: McConfig, stride: float
+) -> tuple[Floats, Doubles]:
+    """Return a shard's padded factors U, improved in place unless they are read-only, and their UᵀU."""
+    U = np.require(U, requirements="W")
+    factors, long_rows, confidence = U[:, : config.rank], shard.long_rows, float(config.confidence)
+
+    def solve(rows: slice) -> Floats:
+        split = min(max(rows.start, long_rows), rows.stop)
+        long, short = U[rows.start : split], U[split : rows.stop]
+        short[:] = 0
+        solve_rows(shard.indptr[rows.start :], shard.indices, V, long, confidence, STEPS, stride)
+        solve_rows(shard.indptr[split:], shard.indices, V, short, confidence, SHORT_ROW, 1.0)
+        return factors[rows].T @ factors[rows]
+
+    return U, sum(map_blocks(solve, sparse_blocks(shard.indptr)), np.zeros((config.rank, config.rank)))
 
 
 def gram_diagonal(V: Floats) -> Floats:

@@ -4,6 +4,7 @@ Minimises Σ w (A − UVᵀ − XWHᵀYᵀ)² + λ(‖W‖² + ‖H‖²) over W
 dense, but it is a sparse matrix plus a low-rank one, and only its products with features are ever formed.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from scipy.sparse import csr_array
 
 from blogroll.models.als import weighted_error
 from blogroll.models.arrays import Doubles, Floats
+from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.models.conjugate import conjugate_gradients
 from blogroll.models.products import cross, edge_dots, sparse_dot
 
@@ -32,12 +34,19 @@ class ImcConfig:
             raise ValueError(f"out of range: {self}")
 
 
-def fit_imc(A: csr_array, X: Floats, Y: Floats, config: ImcConfig, offset: Factors | None = None) -> Factors:
+def fit_imc(
+    A: csr_array,
+    X: Floats,
+    Y: Floats,
+    config: ImcConfig,
+    offset: Factors | None = None,
+    cluster: Cluster = LOCAL,
+) -> Factors:
     """Return W (user features, rank) and H (blog features, rank). `offset` is MC's (U, V).
 
     The start is the closed form of the unweighted problem, so the fit needs no seed.
     """
-    users, blogs = _sides(A, X, Y, config, offset)
+    users, blogs = _sides(A, X, Y, config, offset, cluster)
     left, right = users.whitening(), blogs.whitening()
     whitened = left.T @ users.pull(Y, np.eye(Y.shape[1], dtype=np.float32)) @ right
     W, H = _factor(whitened, config.rank)
@@ -62,19 +71,44 @@ def imc_loss(
 def imc_gradient(
     A: csr_array, X: Floats, Y: Floats, W: Floats, H: Floats, config: ImcConfig, offset: Factors | None = None
 ) -> Factors:
-    users, blogs = _sides(A, X, Y, config, offset)
+    users, blogs = _sides(A, X, Y, config, offset, LOCAL)
     return -2 * users.descent(W, H, Y @ H, blogs), -2 * blogs.descent(H, W, X @ W, users)
+
+
+@dataclass(frozen=True)
+class _Shard:
+    """A run of rows, and its terms of the two sums over follows."""
+
+    follows: csr_array  # c − (c − 1) u·v on each follow: the weighted residual is this, less UVᵀ
+    X: Floats
+
+    @classmethod
+    def of(cls, follows: csr_array, X: Floats, rows: slice) -> "_Shard":
+        return cls(follows if len(X[rows]) == len(X) else follows[rows], X[rows])
+
+    def pull(self, Q: Floats) -> Doubles:
+        return cross(self.X, sparse_dot(self.follows, Q))
+
+    def curvature(self, Q: Floats, W: Floats) -> Doubles:
+        A = self.follows
+        scores = csr_array((edge_dots(A, self.X @ W, Q), A.indices, A.indptr), A.shape)
+        return cross(self.X, sparse_dot(scores, Q))
 
 
 @dataclass(frozen=True)
 class _Side:
     """The problem as W sees it. H sees the same with everything transposed."""
 
-    follows: csr_array  # c − (c − 1) u·v on each follow: the weighted residual is this, less UVᵀ
+    cluster: Cluster
+    shards: list[object]
     X: Floats
     gram: Doubles  # XᵀX
     low_rank: Doubles  # XᵀUVᵀY
     config: ImcConfig
+
+    def total(self, term: Callable[..., Doubles], *arguments: Floats) -> Doubles:
+        shared = [self.cluster.share(argument) for argument in arguments]
+        return np.sum(self.cluster.map(term, [(shard, *shared) for shard in self.shards]), axis=0)
 
     def whitening(self) -> Doubles:
         values, basis = np.linalg.eigh(self.gram)
@@ -82,15 +116,13 @@ class _Side:
 
     def pull(self, Q: Floats, H: Floats) -> Doubles:
         """Return Xᵀ(w ∘ (A − UVᵀ))Q, for Q = YH."""
-        return cross(self.X, sparse_dot(self.follows, Q)) - self.low_rank @ H
+        return self.total(_Shard.pull, Q) - self.low_rank @ H
 
     def curvature(self, W: Floats, Q: Floats, QtQ: Doubles) -> Floats:
         """Return Xᵀ(w ∘ XWQᵀ)Q + λW."""
         image = self.gram @ W @ QtQ + self.config.regularization * W
         if self.config.confidence > 1 and W.any():
-            A = self.follows
-            scores = csr_array((edge_dots(A, self.X @ W, Q), A.indices, A.indptr), A.shape)
-            image += (self.config.confidence - 1) * cross(self.X, sparse_dot(scores, Q))
+            image += (self.config.confidence - 1) * self.total(_Shard.curvature, Q, W)
         return image.astype(np.float32)
 
     def descent(self, W: Floats, H: Floats, Q: Floats, other: "_Side") -> Floats:
@@ -117,16 +149,17 @@ class _Side:
 
 
 def _sides(
-    A: csr_array, X: Floats, Y: Floats, config: ImcConfig, offset: Factors | None
+    A: csr_array, X: Floats, Y: Floats, config: ImcConfig, offset: Factors | None, cluster: Cluster
 ) -> tuple[_Side, _Side]:
+    def side(follows: csr_array, X: Floats, low_rank: Doubles) -> _Side:
+        shards = [cluster.share(_Shard.of(follows, X, rows)) for rows in cluster.cut(follows.indptr)]
+        return _Side(cluster, shards, X, cross(X, X), low_rank, config)
+
     U, V = offset or (X[:, :0], Y[:, :0])
     c = np.float32(config.confidence)
     follows = csr_array((c - (c - 1) * edge_dots(A, U, V), A.indices, A.indptr), A.shape)
     low_rank = cross(X, U) @ cross(V, Y)
-    return (
-        _Side(follows, X, cross(X, X), low_rank, config),
-        _Side(follows.T.tocsr(), Y, cross(Y, Y), low_rank.T, config),
-    )
+    return side(follows, X, low_rank), side(follows.T.tocsr(), Y, low_rank.T)
 
 
 def _factor(Z: Doubles, rank: int) -> Factors:

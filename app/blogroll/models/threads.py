@@ -25,10 +25,10 @@ def row_blocks(rows: int) -> list[slice]:
     return [slice(start, min(start + BLOCK_ROWS, rows)) for start in range(0, rows, BLOCK_ROWS)]
 
 
-def sparse_blocks(indptr: Offsets) -> list[slice]:
-    """Cut the rows of a CSR matrix into blocks of about equal work."""
+def sparse_blocks(indptr: Offsets, size: int = BLOCK_ROWS * ENTRIES_PER_ROW) -> list[slice]:
+    """Cut the rows of a CSR matrix into blocks of about equal work, `size` entries' worth."""
     work = indptr + ENTRIES_PER_ROW * np.arange(len(indptr))
-    cuts = work.searchsorted(np.arange(0, work[-1], BLOCK_ROWS * ENTRIES_PER_ROW))
+    cuts = work.searchsorted(np.arange(0, work[-1], size))
     return [slice(start, stop) for start, stop in pairwise(np.union1d(cuts, [len(indptr) - 1]).tolist())]
 
 

@@ -10,6 +10,7 @@ from blogroll.errors import InvalidError, NotFoundError
 from blogroll.features.fitting import add_networks, fit_space
 from blogroll.features.media import Media
 from blogroll.features.space import Encoder
+from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.ranking.catalogue import Catalogue
 from blogroll.ranking.model import Model
 from blogroll.settings import Settings
@@ -44,12 +45,16 @@ class Outcome:
 
 
 def train(
-    database: Database, settings: Settings, seed: int = 0, progress: Progress = lambda step: None
+    database: Database,
+    settings: Settings,
+    seed: int = 0,
+    progress: Progress = lambda step: None,
+    cluster: Cluster = LOCAL,
 ) -> Outcome:
     """Fit, validate and store a model, activate it unless there is an objection, and prune old ones."""
     store = ModelStore.open(settings)
     with store.sole_trainer(database):
-        manifest = _fit_and_publish(database, settings, store, seed, progress)
+        manifest = _fit_and_publish(database, settings, store, seed, progress, cluster)
         with database.read() as connection:
             site = read_site(connection)
         store.load(Model, manifest.version, site)  # workers must never be pointed at what they cannot load
@@ -64,7 +69,7 @@ def train(
 
 
 def _fit_and_publish(
-    database: Database, settings: Settings, store: ModelStore, seed: int, progress: Progress
+    database: Database, settings: Settings, store: ModelStore, seed: int, progress: Progress, cluster: Cluster
 ) -> Manifest:
     progress("Reading the database")
     snapshot = read_snapshot(database, settings.shared_ids)
@@ -75,7 +80,7 @@ def _fit_and_publish(
     encoder, notes = fit_encoder(snapshot, database, settings, seed, progress)
     space = encoder.space
     with threads_for(snapshot):
-        blogs, blog_report = train_blogs(snapshot, catalogue, encoder, seed, progress)
+        blogs, blog_report = train_blogs(snapshot, catalogue, encoder, seed, progress, cluster)
         tags, tag_report = train_tags(snapshot, encoder, seed, progress)
 
     progress("Storing the model")

@@ -7,6 +7,7 @@ import numpy as np
 
 from blogroll.arrays import Mask
 from blogroll.features.space import Encoder
+from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.ranker import BlogRanker
 from blogroll.ranking.blogs.scoring import Scorer
@@ -28,13 +29,18 @@ ROUNDS_BUDGET = 1_200_000  # follows, summed over rounds
 
 
 def train_blogs(
-    snapshot: Snapshot, catalogue: Catalogue, encoder: Encoder, seed: int, progress: Progress
+    snapshot: Snapshot,
+    catalogue: Catalogue,
+    encoder: Encoder,
+    seed: int,
+    progress: Progress,
+    cluster: Cluster = LOCAL,
 ) -> tuple[BlogModel | None, Report]:
     if not snapshot.blogs:
         return None, Report(notes=["There are no blogs, so none will be suggested."])
     rng = np.random.default_rng(seed)
     progress("Encoding users and blogs")
-    site = Site.of(snapshot, catalogue, encoder)
+    site = Site.of(snapshot, catalogue, encoder, cluster)
     held_out = rng.random(site.shape[0]) < VALIDATION_SHARE
     tuning = tune(hide(site, ~held_out, rng), seed, progress)
 

@@ -40,7 +40,7 @@ class Recipe:
 def fit_model(site: Site, recipe: Recipe, seed: int) -> BlogModel:
     """Fit everything but the rankers."""
     A = site.follows()
-    U, V = fit_mc(A, recipe.mc, seed)
+    U, V = fit_mc(A, recipe.mc, seed, cluster=site.cluster)
     gram = gram_diagonal(V)
     users, blogs = Side.both(site, A, seed)
     user_embedder, blog_embedder = (
@@ -50,7 +50,7 @@ def fit_model(site: Site, recipe: Recipe, seed: int) -> BlogModel:
     X, Y = user_embedder.embed(site.users, users.counts), blog_embedder.embed(site.blogs, blogs.counts)
     user_map, blog_map = users.fit_map(X, U, recipe.users), blogs.fit_map(Y, V, recipe.blogs)
     imc = ImcConfig(recipe.imc_rank, recipe.mc.confidence, recipe.imc_regularization)
-    W, H = fit_imc(A, with_constant(X), with_constant(Y), imc, offset=(U, V))
+    W, H = fit_imc(A, with_constant(X), with_constant(Y), imc, offset=(U, V), cluster=site.cluster)
 
     graph = Graph.of(A, users.counts, site.catalogue)
     user_table = _user_table(users, U, X, user_map, graph, blogs.degrees)

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array, vstack
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.space import Encoder, Features
 from blogroll.features.terms import Hashes
+from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.models.svd import truncated_svd
 from blogroll.ranking.blogs.twins import fingerprints
 from blogroll.ranking.catalogue import Catalogue
@@ -29,13 +30,16 @@ class Site:
     blogs: Features
     term_axes: Floats  # principal axes of the terms, which give them a dense form
     fingerprints: Hashes
+    cluster: Cluster  # for the fits of the whole site; trials of settings stay on this machine
 
     @classmethod
-    def of(cls, snapshot: Snapshot, catalogue: Catalogue, encoder: Encoder) -> "Site":
-        users = encoder.encode(user_contents(snapshot), "user")
-        blogs = encoder.encode(blog_contents(snapshot), "blog")
+    def of(
+        cls, snapshot: Snapshot, catalogue: Catalogue, encoder: Encoder, cluster: Cluster = LOCAL
+    ) -> "Site":
+        users = encoder.encode_on(cluster, user_contents(snapshot), "user")
+        blogs = encoder.encode_on(cluster, blog_contents(snapshot), "blog")
         prints = fingerprints(blogs.terms, encoder.space.vocabulary)
-        return cls(snapshot, catalogue, encoder, users, blogs, _term_axes(users, blogs), prints)
+        return cls(snapshot, catalogue, encoder, users, blogs, _term_axes(users, blogs), prints, cluster)
 
     @property
     def shape(self) -> tuple[int, int]:
