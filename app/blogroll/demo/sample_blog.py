@@ -35,7 +35,7 @@ def demo_app() -> FastAPI:
     app = worker_app()
     app.include_router(router)
     app.mount(f"{ROOT}/sample/static", StaticFiles(packages=[("blogroll.demo", "static")]))
-    app.state.tabs["Sample blog"] = f"{ROOT}/sample"
+    app.state.tabs["Sample"] = f"{ROOT}/sample"
     app.state.notice = "A synthetic community: its users, blogs, posts and past traffic are generated."
     return app
 

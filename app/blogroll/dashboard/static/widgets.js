@@ -69,6 +69,10 @@ function commaSeparated(text) {
   return (text ?? "").split(",").map((each) => each.trim()).filter(Boolean);
 }
 
+function distinct(tags) {
+  return [...new Map(tags.map((tag) => [tag.normalize("NFKC").toLowerCase(), tag])).values()];
+}
+
 /** What both components share. A subclass provides `refresh()`, which runs when its attributes change. */
 class Widget extends HTMLElement {
   #unsent = [];
@@ -122,10 +126,14 @@ class Widget extends HTMLElement {
 
   /** Impressions wait for each other. Anything else leaves at once, since the page may be about to close. */
   async report(event) {
-    this.#unsent.push(event);
-    if (event.kind === "impression") await new Promise((resolve) => setTimeout(resolve, BATCH_MS));
-    const events = this.#unsent.splice(0);
-    if (events.length) await this.post("events", { events }, { keepalive: true });
+    const send = (events) => events.length && this.post("events", { events }, { keepalive: true });
+    if (event.kind === "impression") {
+      this.#unsent.push(event);
+      setTimeout(() => send(this.#unsent.splice(0)), BATCH_MS);
+    } else {
+      // Apart, because a batch is all or nothing and a visitor's dismissal is refused.
+      await Promise.all([send(this.#unsent.splice(0)), send([event])]);
+    }
   }
 }
 
@@ -263,6 +271,7 @@ class Tags extends Widget {
   }
 
   formResetCallback() {
+    this.#input.value = "";
     this.value = commaSeparated(this.getAttribute("value"));
   }
 
@@ -271,12 +280,8 @@ class Tags extends Widget {
   }
 
   set value(tags) {
-    const byFolded = new Map(tags.map((tag) => [tag.normalize("NFKC").toLowerCase(), tag]));
-    this.#tags = [...byFolded.values()];
-    const entries = new FormData();
-    const name = this.getAttribute("name");
-    if (name) for (const tag of this.#tags) entries.append(name, tag);
-    this.#form.setFormValue(entries);
+    this.#tags = distinct(tags);
+    this.#fillForm();
     const chip = (tag) => {
       const remove = () => this.#choose(this.#tags.filter((other) => other !== tag));
       return element("li", { part: "tag" }, tag, cross("remove", `Remove ${tag}`, remove));
@@ -341,13 +346,26 @@ class Tags extends Widget {
     this.dispatchEvent(new Event("change", { bubbles: true }));
   }
 
+  #withTyped() {
+    const typed = commaSeparated(this.#input.value).map((tag) => tag.replace(/^#+/, ""));
+    return distinct([...this.#tags, ...typed.filter(Boolean)]);
+  }
+
+  /** A tag that was typed but not yet entered is sent too, rather than lost. */
+  #fillForm() {
+    const [entries, name] = [new FormData(), this.getAttribute("name")];
+    if (name) for (const tag of this.#withTyped()) entries.append(name, tag);
+    this.#form.setFormValue(entries);
+  }
+
   #commit() {
-    const typed = commaSeparated(this.#input.value).map((tag) => tag.replace(/^#+/, "")).filter(Boolean);
+    const tags = this.#withTyped();
     this.#input.value = "";
-    this.#choose([...this.#tags, ...typed]);
+    this.#choose(tags);
   }
 
   #typed(event) {
+    this.#fillForm();
     if (!event.isComposing && this.#input.value.includes(",")) this.#commit();
     else this.refreshIn(TYPING_MS);
   }
