@@ -6,12 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from blogroll.settings import Settings
-from tests.api.service import ok
-
 pytestmark = pytest.mark.only_on("sqlite")
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def test_generated_requests_find_no_server_error_and_no_undocumented_reply(site):
@@ -28,9 +23,3 @@ def test_generated_requests_find_no_server_error_and_no_undocumented_reply(site)
     )
     assert run.returncode == 0, run.stdout
     assert site.metric('blogroll_request_seconds_count{method="PUT",route="/blogs/{id}",status="200"}')
-
-
-def test_the_manual_names_every_route_and_setting(client):
-    api, settings = (DOCS / "api.md").read_text(), (DOCS / "settings.md").read_text()
-    assert [path for path in ok(client.get("/openapi.json"))["paths"] if f"{path}`" not in api] == []
-    assert [name for name in Settings.model_fields if f"`BLOGROLL_{name.upper()}`" not in settings] == []

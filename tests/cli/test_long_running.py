@@ -65,9 +65,13 @@ def test_the_demo_answers_its_own_examples_and_leaves_nothing(settings, tmp_path
 
         examples = re.findall(r'curl -H "Authorization: (.*?)" "(.*?)"', printed)
         member, newcomer, similar, draft = (eventually(lambda each=each: answer(*each)) for each in examples)
+        dashboard, ticket = re.search(r"(http\S+)#ticket=(\S+)", printed).groups()
+        client.post(f"{dashboard}/sign-in", data={"key": ticket}, timeout=120)
+        sample = client.get(f"{dashboard}/sample", timeout=120).text
         demo.terminate()
         demo.wait()
     assert "synthetic" in printed
+    assert "<blogroll-blogs token=" in sample and "<blogroll-tags token=" in sample
     assert (member["basis"], newcomer["basis"]) == ("follows", "profile")
     assert "Sourdough" in newcomer["blogs"][0]["title"]
     assert "Socks" in similar["blogs"][0]["title"]
