@@ -41,6 +41,7 @@ def connection_to_each_worker(site, log, workers):
     return list(found.values())
 
 
+@pytest.mark.only_on("sqlite")
 def test_real_workers_read_each_others_writes_and_share_their_metrics(trained, tmp_path):
     log = tmp_path / "serve.log"
     with serving_command(trained, log, "--workers", "2") as site:
