@@ -6,6 +6,7 @@ from hypothesis import settings as hypothesis_settings
 
 from blogroll.settings import Settings
 from blogroll.storage.database import Database
+from tests.outside import need
 from tests.postgres import Postgres, find_programs
 
 ON_BOTH_DATABASES = ("storage", "api")
@@ -28,8 +29,7 @@ def backend():
 @pytest.fixture(scope="session")
 def postgres():
     programs = find_programs()
-    if programs is None:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("Postgres is not installed")
+    need(programs, "Postgres is not installed")
     with closing(Postgres(programs)) as server:
         yield server
 

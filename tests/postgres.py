@@ -49,11 +49,11 @@ class Postgres:
         options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self._durable}"
         self._run("pg_ctl", "start", "-l", "log", "-o", options)
 
-    def stop(self) -> None:
-        self._run("pg_ctl", "stop", "-m", "fast")
+    def stop(self, mode: str = "fast") -> None:
+        self._run("pg_ctl", "stop", "-m", mode)
 
     def close(self) -> None:
-        self._run("pg_ctl", "stop", "-m", "immediate")
+        self.stop("immediate")
         shutil.rmtree(self._folder)
 
     def new_database(self) -> str:

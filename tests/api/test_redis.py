@@ -1,6 +1,5 @@
 """Redis saves work, and is never needed for a right answer."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -11,6 +10,7 @@ from redis import Redis
 from blogroll.cli import main
 from blogroll.settings import Settings
 from tests.api.service import eventually, free_port, ids, listening
+from tests.outside import need
 
 pytestmark = pytest.mark.only_on("sqlite")
 
@@ -20,8 +20,7 @@ HITS = 'blogroll_cache_lookups_total{result="hit"}'
 
 @pytest.fixture
 def redis(tmp_path, settings, monkeypatch):
-    if not shutil.which("redis-server"):
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("redis-server is not installed")
+    need(shutil.which("redis-server"), "redis-server is not installed")
     port = free_port()
     command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", tmp_path]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
