@@ -10,7 +10,7 @@ from blogroll.models.svd import truncated_svd
 from tests.models import dense
 
 
-@pytest.mark.parametrize(("rows", "terms"), [(40, 300), (300, 40), (2100, 1600)])
+@pytest.mark.parametrize(("rows", "terms"), [(40, 300), (300, 40), (2100, 1600), (1600, 5000)])
 def test_each_solver_reaches_the_least_squares_answer(rows, terms):
     blocks = [dense.random_follows(rows, terms, 8 / terms, 0), dense.normal(1, rows, 7)]
     targets, weights = dense.normal(2, rows, 3), (np.arange(rows) % 5).astype(np.float32)

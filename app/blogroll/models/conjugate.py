@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
+from numba import njit
 
 from blogroll.models.arrays import Floats
 
@@ -22,13 +23,21 @@ def conjugate_gradients(
             break
         image = apply(direction)
         step = _ratio(error, _column_dots(direction, image))
-        X += step * direction
-        residual -= step * image
+        _add_scaled(X, step, direction)
+        _add_scaled(residual, -step, image)
         preconditioned = precondition(residual)
         previous, error = error, _column_dots(residual, preconditioned)
         direction *= _ratio(error, previous)
         direction += preconditioned
     return X
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _add_scaled(X: Floats, scales: Floats, Y: Floats) -> None:
+    """X += scales × Y by column, without a temporary of their size."""
+    for i in range(len(X)):
+        for j in range(len(scales)):
+            X[i, j] += scales[j] * Y[i, j]
 
 
 def _column_dots(X: Floats, Y: Floats) -> Floats:

@@ -194,6 +194,8 @@ def _exact(queries: Floats, vectors: Floats, keys: Keys) -> tuple[Floats, Keys]:
     for start in range(0, len(keys), CHUNK):
         for row, scores in enumerate(queries @ vectors[keys[start : start + CHUNK]].T):
             better = np.flatnonzero(scores > best[row, -1])
+            if len(better) > LIST_LENGTH:
+                better = better[np.argpartition(-scores[better], LIST_LENGTH)[:LIST_LENGTH]]
             merged = np.concatenate([best[row], scores[better]])
             order = np.argsort(-merged)[:LIST_LENGTH]
             best[row], positions[row] = merged[order], np.concatenate([positions[row], start + better])[order]

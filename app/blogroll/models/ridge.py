@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse import csr_array, diags_array
+from scipy.sparse import csr_array, diags_array, hstack
 
-from blogroll.models.arrays import Doubles, Floats
+from blogroll.models.arrays import Doubles, Floats, Mask
 from blogroll.models.conjugate import Operator, conjugate_gradients
 from blogroll.models.products import cross, sparse_dot
 
@@ -37,6 +37,34 @@ def fit_ridge(
         roots = np.sqrt(row_weights[kept], dtype=np.float32)
         blocks = [diags_array(roots, format="csr") @ block[kept] for block in blocks]
         targets = roots[:, None] * targets[kept]
+
+    # Most terms occur in one row. Such a feature only absorbs some of its row's error, which is the same as
+    # giving that row less weight, so it can stay out of the solve and be recovered from the residual.
+    shared = [_shared_columns(block) for block in blocks]
+    if all(columns.all() for columns in shared):
+        return _solve(blocks, targets, regularization, steps)
+    common = [block[:, columns] for block, columns in zip(blocks, shared, strict=True)]
+    lone = hstack([csr_array(b[:, ~columns]) for b, columns in zip(blocks, shared, strict=True)], "csr")
+    damping = (regularization + lone.multiply(lone).sum(axis=1)).astype(np.float32)
+    roots = np.sqrt(np.float32(regularization) / damping)
+    damped = [diags_array(roots, format="csr") @ block for block in common]
+    solved, is_shared = (
+        _solve(damped, roots[:, None] * targets, regularization, steps),
+        np.concatenate(shared),
+    )
+    M = np.empty((len(is_shared), targets.shape[1]), np.float32)
+    M[is_shared] = solved
+    M[~is_shared] = sparse_dot(lone.T.tocsr(), (targets - apply_ridge(common, solved)) / damping[:, None])
+    return M
+
+
+def _shared_columns(block: Block) -> Mask:
+    if isinstance(block, np.ndarray):
+        return np.ones(block.shape[1], bool)
+    return np.bincount(block.indices, minlength=block.shape[1]) > 1
+
+
+def _solve(blocks: list[Block], targets: Floats, regularization: float, steps: int) -> Floats:
     rows, features = len(targets), sum(block.shape[1] for block in blocks)
     if not rows or not features:
         return np.zeros((features, targets.shape[1]), np.float32)

@@ -68,7 +68,7 @@ def row_of(matrix: csr_array, row: int) -> tuple[Keys, Keys]:
 def pose(split: Split, rng: np.random.Generator, most: int = MOST_ASKED) -> dict[Case, list[Question]]:
     """Return the questions of a split, at most `most` of each case."""
     askers = Askers(split.before)
-    suggestible = split.visible.catalogue.suggestible
+    suggestible = split.before.catalogue.suggestible
     settled, new = Pool.of(suggestible & ~split.new_blogs), Pool.of(suggestible & split.new_blogs)
     questions: dict[Case, list[Question]] = {"known": [], "starting": [], "new user": [], "new blog": []}
     for user in _askers(split.next_follows, rng, most):

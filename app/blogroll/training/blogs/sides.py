@@ -13,7 +13,7 @@ from blogroll.ranking.blogs.projection import ACTIVITY, TERMS, Embedder, FactorM
 from blogroll.training.blogs.site import Site, rows_of, thinned
 
 EMBEDDING_WIDTH = 96
-RIDGE_STEPS = 10
+RIDGE_STEPS = 8
 MOST_MAPPED = 150_000  # rows that a map learns from
 _AXES_SAMPLE = 20_000
 _EMBEDDED_TERMS = 0.2  # terms enter the map whole, so their dense form adds only smoothing

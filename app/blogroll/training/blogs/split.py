@@ -1,6 +1,6 @@
 """Hiding follows, so that a model fitted on the rest can be asked questions with known answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -74,9 +74,10 @@ def conceal(site: Site, hidden: Mask, new_users: Mask, new_blogs: Mask, askable:
     before = site.showing(shown, activity)
     old = ~new_users[activity.user] & ~np.append(new_blogs, False)[activity.blog]
 
+    catalogue = replace(site.catalogue, suggestible=site.catalogue.suggestible & ~new_blogs)
     first = of_new_user & ~of_new_blog & askable[follows.user]
     return Split(
-        visible=before.showing(shown, activity.where(old)),
+        visible=replace(before.showing(shown, activity.where(old)), catalogue=catalogue),
         next_follows=matrix_of(follows.where(hidden), site.shape),
         first_follows=csr_array((place[first], (follows.user[first], follows.blog[first])), site.shape),
         new_blog_follows=matrix_of(
