@@ -108,6 +108,8 @@ def test_a_reason_names_what_moved_the_score(ranker):
 
     interested = Profile(tags=("#BWORD3", "unheard of"))
     assert reason(Asker()).kind == "popular"
-    assert reason(Asker(content=Content(interested), wishes=interested)).tags == ("bword3",)
+    assert reason(Asker(content=Content(interested), wishes=interested, interests=interested.tags)).tags == (
+        "bword3",
+    )
     assert reason(Asker(follows=keys(6))).blogs == (6,)
     assert reason(Asker(follows=keys(6), liked=keys(1), like_counts=keys(9)), blog=1).kind == "activity"

@@ -26,6 +26,7 @@ def describe_asker(view: View, ties: Ties, seeds: Keys, wishes: Profile | None, 
         reblogged=reblogged,
         reblog_counts=reblog_counts,
         blog=ties.blog if has_primary else NO_KEY,
+        interests=(wishes.tags if wishes else ()) + ties.interests,
         content=_content(view, ties, wishes, shared_ids),
         wishes=wishes,
     )

@@ -1,5 +1,6 @@
 """What ties a user to blogs, read afresh for every request."""
 
+import json
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -32,6 +33,7 @@ class Ties:
 
     user: int = NO_KEY
     change: int = -1  # of the user's content
+    interests: tuple[str, ...] = ()
     active: bool = False  # has liked or reblogged
     closed: Keys = field(default_factory=no_keys)  # blogs never to be suggested to them
     follows: Keys = field(default_factory=no_keys)
@@ -43,11 +45,12 @@ class Ties:
 def read_ties(connection: Connection, user: str, shared_ids: bool, followers: int) -> Ties:
     """An unknown user still has ties if a blog bears their id."""
     (row,) = _ties(shared_ids, followers).rows(connection, id=user)
-    key, change, active, blog, followed, shut, dismissed, following = row
+    key, change, interests, active, blog, followed, shut, dismissed, following = row
     follows_now = _keys(followed)
     return Ties(
         user=NO_KEY if key is None else key,
         change=-1 if change is None else change,
+        interests=tuple(json.loads(interests or "[]")),
         active=bool(active),
         closed=union(follows_now, _keys(shut)),
         follows=follows_now,
@@ -132,6 +135,7 @@ def _ties(shared_ids: bool, followers: int) -> Prepared:
     query = select(
         key,
         select(users.c.change).where(users.c.id == id).scalar_subquery(),
+        select(users.c.interests.cast(Text)).where(users.c.id == id).scalar_subquery(),
         exists().where(activity.c.user == key),
         blog,
         joined(followed.where(follows.c.active)),

@@ -26,6 +26,7 @@ class Asker:
     reblogged: Keys = field(default_factory=no_keys)
     reblog_counts: Keys = field(default_factory=no_keys)
     blog: int = NO_KEY  # their primary blog
+    interests: tuple[str, ...] = ()  # stored or wished for; only reasons read them
     content: Content | None = None  # None if it has not changed since the model was trained
     wishes: Profile | None = None  # this request's own interests and text, which `content` includes too
 

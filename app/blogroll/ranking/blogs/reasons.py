@@ -71,8 +71,7 @@ class Explainer:
         return named
 
     def _tags(self, blogs: BlogTable) -> list[tuple[str, ...]]:
-        content = self.taste.asker.content
-        tags = list(dict.fromkeys(map(fold_tag, content.profile.tags if content else ())))[:_TAGS_TRIED]
+        tags = list(dict.fromkeys(map(fold_tag, self.taste.asker.interests)))[:_TAGS_TRIED]
         held = np.zeros((len(blogs), len(tags)), bool)
         for i, tag in enumerate(tags):
             held[:, i] = blogs.terms.dot(Votes.each(self.vocabulary.columns_of(tag))) > 0

@@ -84,7 +84,7 @@ SIGNALS: dict[Ground, dict[str, float]] = {
     },
     "popular": {"fame": 0.2, "fame_gap": 0, "appeal": 0, "norm": 0},
     "context": {
-        "like_dismissed": -6.0,
+        "like_dismissed": -3.5,
         "owner_follows": 0,
         "blog_terms": 0,
         "usual_fame": 0,
