@@ -114,7 +114,9 @@ def test_pictures_alone_match_an_upload(database):
     encoder, blogs, _ = fit(database)
     files = [picture("stripes", "blue"), picture("dots", "darkred"), picture("dots", "red", size=(60_000, 1))]
     drafts = [Content(posts=(Post(pictures=(digest_of(file),)),)) for file in files]
-    found = encoder.encode(drafts, "draft", {digest_of(file): file for file in files}).dense
+    uploads = {digest_of(file): file for file in files}
+    assert "picture_classes" not in encoder.encode(drafts, "draft", uploads).dense
+    found = encoder.encode(drafts, "user", uploads).dense
     for block in ("pictures", "picture_classes"):
         assert (found[block][:2] @ blogs[block].T).argmax(axis=1).tolist() == [0, 1]
         assert np.allclose(np.linalg.norm(found[block], axis=1), 1)

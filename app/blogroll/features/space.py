@@ -28,6 +28,12 @@ class FeatureSpace:
     topics: tuple[Topics, Projection] | None = None
     networks: list[tuple[Source, Projection]] = field(default_factory=list)
 
+    def networks_for(self, side: Side) -> list[tuple[Source, Projection]]:
+        """Beside a picture's embedding, its class probabilities make a draft's tags slower and worse."""
+        if side == "draft" and any(source.block == "pictures" for source, _ in self.networks):
+            return [network for network in self.networks if network[0].block != "picture_classes"]
+        return self.networks
+
     def is_shared(self, block: str) -> bool:
         """Whether a user's and a blog's rows in a dense block can be compared with each other."""
         lengths = [len(projection.mean) for projection in self.vectors.values()]
@@ -57,19 +63,19 @@ class Encoder:
         self, contents: Sequence[Content], side: Side, uploads: Mapping[str, bytes] | None = None
     ) -> Features:
         """`uploads` holds the bytes of pictures that are not in the database, by digest."""
-        return self._add_networks(_encode_shard(self.space, contents, side), contents, uploads or {})
+        return self._add_networks(_encode_shard(self.space, contents, side), contents, side, uploads or {})
 
     def encode_on(self, cluster: Cluster, contents: Sequence[Content], side: Side) -> Features:
         """The same, in shards. The networks' rows are still looked up here, where their cache is."""
         space = cluster.share(self.space)
         shards = cluster.cut(np.arange(len(contents) + 1) * _ENTRIES_A_CONTENT)
         parts = cluster.map(_encode_shard, ((space, contents[rows], side) for rows in shards))
-        return self._add_networks(_stack(parts), contents, {})
+        return self._add_networks(_stack(parts), contents, side, {})
 
     def _add_networks(
-        self, features: Features, contents: Sequence[Content], uploads: Mapping[str, bytes]
+        self, features: Features, contents: Sequence[Content], side: Side, uploads: Mapping[str, bytes]
     ) -> Features:
-        for source, projection in self.space.networks:
+        for source, projection in self.space.networks_for(side):
             features.dense[source.block] = self._embed(source, projection, contents, uploads)
         return features
 

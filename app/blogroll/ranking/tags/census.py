@@ -50,6 +50,7 @@ class Census:
         self._late_entries: dict[int, list[_Entry]] = {}  # by post
         self._late_signatures: Counter[int] = Counter()
         self._late_spellings: defaultdict[int, Counter[str]] = defaultdict(Counter)
+        self._commonest: dict[int, str] = {}  # spellings, as they are asked for
         self._popular: Keys | None = None
 
     def replace(self, post: int, uses: Iterable[Use]) -> None:
@@ -100,11 +101,12 @@ class Census:
 
     def spelling(self, tag: int) -> str:
         """Return the commonest public spelling."""
-        ledger, counts = self._ledger, dict(self._late_spellings.get(tag, {}))
-        for at in range(*ledger.spelling_starts[tag : tag + 2].tolist()) if tag < len(ledger.names) else ():
-            spelling = ledger.spellings[at]
-            counts[spelling] = counts.get(spelling, 0) + int(ledger.spelling_counts[at])
-        return max(counts, key=lambda spelling: (counts[spelling], spelling))
+        if tag not in self._commonest:
+            ledger, counts = self._ledger, Counter(self._late_spellings.get(tag))
+            for at in range(*ledger.spelling_starts[tag : tag + 2]) if tag < len(ledger.names) else ():
+                counts[ledger.spellings[at]] += int(ledger.spelling_counts[at])
+            self._commonest[tag] = max(counts, key=lambda spelling: (counts[spelling], spelling))
+        return self._commonest[tag]
 
     def popular(self) -> Keys:
         """Return the tags with the most authors, in that order."""
@@ -162,6 +164,7 @@ class Census:
         """Add one use or take one away. Only a person's first or last use of a tag moves its figures."""
         for tag, spelling in zip(entry.tags, entry.spellings, strict=True):
             self._late_spellings[tag][spelling] += change
+            self._commonest.pop(tag, None)
             this = int(signature(tag, entry.person, entry.adult))
             before = self._uses(this)
             self._late_signatures[this] += change

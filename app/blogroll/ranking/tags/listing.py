@@ -86,10 +86,10 @@ class Listing:
             best = self._explained(
                 [place for place, name in enumerate(names) if name.startswith(prefix)][:count]
             )
-        own = [tag for tag in scope.own.tolist() if scope.name(tag).startswith(prefix)]
-        public = scope.census.starting_with(prefix)
-        public = scope.census.by_popularity(public[scope.may_see(public, typed=True)], POPULAR)
-        spare = np.array(list(dict.fromkeys(own + public.tolist())), np.int32)
+        spare = scope.census.by_popularity(scope.census.starting_with(prefix), POPULAR)
+        names = zip(scope.own.tolist(), scope.question.author.own, strict=True)
+        if own := [tag for tag, name in names if name.startswith(prefix)]:
+            spare = np.array(list(dict.fromkeys(own + spare.tolist())), np.int32)
         return self._filled(best, self._first_offerable(spare, len(own) + count, typed=True), count)
 
     def _topics(self, count: int) -> list[Suggestion]:

@@ -178,7 +178,10 @@ def _text(model: TagModel, scope: Scope, evidence: Evidence, tags: Keys) -> Sign
     yield "mention_count", (place > 0) * np.log(2 + model.associations.mentioned.take(tags, mode="clip"))
     yield "quoted", np.log1p([text.count(name) for name in names])
     yield "length", np.log([len(name) for name in names])
-    yield "word_cover", np.array([_cover(name.split(), text) for name in names], np.float32)
+    yield (
+        "word_cover",
+        np.array([_cover(name.split(), text) if " " in name else name in text for name in names], np.float32),
+    )
     if len(near := evidence.neighbours.values):
         neighbours, term_tags = evidence.neighbour_tags.at(tags), evidence.term_tags.at(tags)
         yield "terms", log1p(len(evidence.terms.keys))
