@@ -161,7 +161,8 @@ def _solve_shard(
         solve_rows(shard.indptr[split:], shard.indices, V, short, confidence, SHORT_ROW, 1.0)
         return factors[rows].T @ factors[rows]
 
-    return U, sum(map_blocks(solve, sparse_blocks(shard.indptr)), np.zeros((config.rank, config.rank)))
+    grams = map_blocks(solve, sparse_blocks(shard.indptr))
+    return U, sum(grams, np.zeros((config.rank, config.rank)))
 
 
 def gram_diagonal(V: Floats) -> Floats:
