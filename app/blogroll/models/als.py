@@ -161,8 +161,10 @@ def _solve_shard(
         solve_rows(shard.indptr[split:], shard.indices, V, short, confidence, SHORT_ROW, 1.0)
         return factors[rows].T @ factors[rows]
 
-    grams = map_blocks(solve, sparse_blocks(shard.indptr))
-    return U, sum(grams, np.zeros((config.rank, config.rank)))
+    gram = np.zeros((config.rank, config.rank))
+    for part in map_blocks(solve, sparse_blocks(shard.indptr)):
+        gram += part
+    return U, gram
 
 
 def gram_diagonal(V: Floats) -> Floats:
