@@ -61,7 +61,7 @@ def test_the_examples_connect_a_site(client, database, postgres, program, tmp_pa
     assert completions[0]["tag"] == "ponds"
     assert ok(client.get("/blogs/11"))["description"] == 'Frogs,\n"newts"'
     assert ids(client.recommend("4")) == ["11"]  # not adult, deleted, their own, blocked or hidden
-    assert "Newt Watch" in (tmp_path / "user-3/blogs.jsonl").read_text()
+    assert json.loads((tmp_path / "user-3/blogs.jsonl").read_text())["id"] == "31"
     assert client.get("/posts/310").status_code == 404
     with database.read() as connection:
         days = read_days(connection, 2)

@@ -76,7 +76,7 @@ def stop_experiment(database: Database) -> Experiment | None:
     stop = experiments.update().where(experiments.c.stopped.is_(None)).values(stopped=time.time())
     with database.write() as connection:
         row = connection.execute(stop.returning(experiments)).first()
-    return Experiment(*row) if row else None
+    return Experiment(**row._asdict()) if row else None
 
 
 def read_running(connection: Connection) -> Experiment | None:

@@ -35,14 +35,17 @@ def read_counts(connection: Connection) -> dict[str, int]:
 
 def read_days(connection: Connection, count: int) -> list[Day]:
     """Return the last days in UTC, up to today. Tags, and lists that the site made itself, are left out."""
-    kinds = (func.count().filter(exposures.c.kind == kind) for kind in ("impression", "click", "follow"))
+    kinds = (
+        func.count().filter(exposures.c.kind == kind).label(f"{kind}s")
+        for kind in ("impression", "click", "follow")
+    )
     ours = select(*kinds).where(exposures.c.blog != NO_KEY, exposures.c.variant == "")
     today = datetime.now(UTC).date()
     days = []
     for day in (today - timedelta(days=back) for back in reversed(range(count))):
         start = datetime.combine(day, time(), UTC).timestamp()
         within = ours.where(exposures.c.time >= start, exposures.c.time < start + 86_400)
-        days.append(Day(day, *connection.execute(within).one()))
+        days.append(Day(day, **connection.execute(within).one()._asdict()))
     return days
 
 
