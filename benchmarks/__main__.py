@@ -10,7 +10,7 @@ from benchmarks.generator import generate, write_folder
 from benchmarks.harness import Workload
 
 # Each is a module of this package with `run(workload) -> Iterator[Row]`.
-NAMES = ["mc", "pitf", "index", "writes", "requests"]
+NAMES = ["mc", "pitf", "index", "writes", "training", "requests", "throughput", "startup"]
 
 
 def main() -> int:

@@ -7,9 +7,12 @@ from pathlib import Path
 from time import perf_counter
 
 import duckdb
+from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_array
 
 from benchmarks.generator import Site, follow_matrix, generate, write_folder
+from benchmarks.peer import fit_implicit
+from benchmarks.product import Cost, Installation
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,18 @@ class Workload:
         ).fetchnumpy()
         users, blogs = (edges[column].astype("int64") for column in "ub")
         return follow_matrix(users, blogs, (users.max() + 1, blogs.max() + 1))
+
+    @cached_property
+    def trained(self) -> tuple[Installation, Cost]:
+        """The product with the site imported and trained, and what the training took."""
+        site = Installation(self.scratch / "home")
+        site.run("import", self.folder)
+        return site, site.run("train")
+
+    @cached_property
+    def peer(self) -> tuple[AlternatingLeastSquares, float]:
+        """implicit on its defaults at rank 128, and the seconds that it took."""
+        return fit_implicit(self.follows, self.seed, factors=128)
 
     @cached_property
     def _site(self) -> Site:

@@ -7,12 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from time import perf_counter
 
-import numba
-from implicit.cpu.als import AlternatingLeastSquares
-from scipy.sparse import csr_array, csr_matrix
-from threadpoolctl import threadpool_limits
-
 from benchmarks.harness import Row, Workload
+from benchmarks.peer import fit_implicit
 from blogroll.models.als import McConfig, fit_mc, mc_loss
 
 MOST_SWEEPS = 30
@@ -23,7 +19,10 @@ def run(workload: Workload) -> Iterator[Row]:
     fit_mc(A[:100], McConfig(), workload.seed)  # loads the compiled kernels
     for rank in (64, 128):
         config = McConfig(rank)
-        theirs, goal = _fit_implicit(A, config, workload.seed)
+        peer, theirs = fit_implicit(
+            A, workload.seed, factors=rank, regularization=config.regularization, alpha=config.confidence
+        )
+        goal = mc_loss(A, peer.user_factors, peer.item_factors, config)
         for sweeps in range(2, MOST_SWEEPS + 1):
             start = perf_counter()
             U, V = fit_mc(A, replace(config, sweeps=sweeps), workload.seed)
@@ -34,19 +33,3 @@ def run(workload: Workload) -> Iterator[Row]:
                 break
         else:
             yield Row(f"MC, rank {rank}", 0, 4, f"never reached implicit's loss in {MOST_SWEEPS} sweeps")
-
-
-def _fit_implicit(A: csr_array, config: McConfig, seed: int) -> tuple[float, float]:
-    """Return the seconds taken and the loss reached."""
-    with threadpool_limits(1, "blas"):  # as implicit asks: it has threads of its own
-        model = AlternatingLeastSquares(
-            config.rank,
-            config.regularization,
-            config.confidence,
-            num_threads=numba.config.NUMBA_NUM_THREADS,
-            random_state=seed,
-        )
-        start = perf_counter()
-        model.fit(csr_matrix(A), show_progress=False)
-        elapsed = perf_counter() - start
-    return elapsed, mc_loss(A, model.user_factors, model.item_factors, config)

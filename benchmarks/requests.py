@@ -1,13 +1,10 @@
 """Whole requests to `blogroll serve`, one at a time over one connection, against `/healthz` on the same."""
 
 import json
-import os
 import socket
-import subprocess
-import sys
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -16,12 +13,11 @@ import numpy as np
 from sqlalchemy import func, select
 
 from benchmarks.harness import Row, Workload
+from benchmarks.product import KEY, Installation
 from blogroll.settings import Settings
 from blogroll.storage.database import Database
 from blogroll.storage.schema import blogs, follows, posts, users
 
-BLOGROLL = str(Path(sys.executable).with_name("blogroll"))
-KEY = "benchmark"
 SAMPLE = 500
 
 
@@ -59,21 +55,13 @@ class Client:
 
 
 def run(workload: Workload) -> Iterator[Row]:
-    home = workload.scratch / "served"
-    for command in (["import", str(workload.folder)], ["train"]):
-        subprocess.run(
-            [BLOGROLL, *command],
-            env=_environment(home),
-            cwd=workload.scratch,
-            check=True,
-            capture_output=True,
-        )
-    yield from measure(home)
+    yield from measure(workload.trained[0])
 
 
-def measure(home: Path) -> Iterator[Row]:
-    sample = _sample(home)
-    with _serving(home) as client:
+def measure(site: Installation) -> Iterator[Row]:
+    sample = _sample(site.home)
+    with site.serving() as server, socket.create_connection(("127.0.0.1", server.port)) as connection:
+        client = Client(connection)
         yield from client.against_health(
             "first request", 12, ((_for(user), None) for user in sample["users"])
         )
@@ -128,29 +116,3 @@ def _sample(home: Path) -> dict[str, Any]:
             "drafts": connection.execute(drafts.where(posts.c.text != "").limit(SAMPLE)).all(),
             "language": connection.scalar(rarest),
         }
-
-
-def _environment(home: Path) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("BLOGROLL_")}
-    return inherited | {"BLOGROLL_HOME": str(home), "BLOGROLL_API_KEY": KEY}
-
-
-@contextmanager
-def _serving(home: Path) -> Iterator[Client]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command, log = [BLOGROLL, "serve", "--port", str(port)], home / "serve.log"
-    with (
-        log.open("w") as output,
-        subprocess.Popen(command, env=_environment(home), cwd=home, stderr=output) as server,
-    ):
-        try:
-            while server.poll() is None:
-                with socket.socket() as connection:
-                    if connection.connect_ex(("127.0.0.1", port)) == 0:
-                        yield Client(connection)
-                        return
-                time.sleep(0.02)
-            raise SystemExit(log.read_text())
-        finally:
-            server.terminate()

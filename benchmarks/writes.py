@@ -4,7 +4,6 @@ They run on the embedded database or, if BLOGROLL_BENCHMARK_POSTGRES is set, on 
 """
 
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ import numpy as np
 from sqlalchemy import select
 
 from benchmarks.harness import Row, Workload, seconds
+from benchmarks.product import Cost, Installation
 from blogroll.settings import Settings
 from blogroll.storage import schema
 from blogroll.storage.database import Database
@@ -25,14 +25,6 @@ from blogroll.storage.fields import Event
 from tests.postgres import Postgres, find_programs
 
 BATCH, BATCHES = 1_000, 40
-# The process reports its own peak: the figure that its parent could read includes the parent's size.
-IMPORT = """
-import sys
-from blogroll.cli import main
-status = main(sys.argv[1:])
-print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
-sys.exit(status)
-"""
 
 
 def run(workload: Workload) -> Iterator[Row]:
@@ -46,7 +38,8 @@ def run(workload: Workload) -> Iterator[Row]:
             stack.enter_context(closing(Database.open(Settings(database_url=url)))) for url in urls
         )
 
-        ours, gigabytes = _import(workload, urls[1])
+        cost = _import(workload, urls[1])
+        ours, gigabytes = cost.seconds, cost.gigabytes
         theirs = _bulk_load(bare, workload)
         detail = f"{ours:.1f} s against {theirs:.1f} s for {workload.follows.nnz:,} follows"
         yield Row("import", ours / theirs, 2, detail, at_most=True)
@@ -54,16 +47,13 @@ def run(workload: Workload) -> Iterator[Row]:
         yield _events(imported, workload.seed)
 
 
-def _import(workload: Workload, url: str) -> tuple[float, float]:
-    """Return the seconds and gigabytes that the whole command takes for the follows alone."""
+def _import(workload: Workload, url: str) -> Cost:
+    """Return what the whole command takes for the follows alone."""
     folder = workload.scratch / "follows"
     folder.mkdir()
     file = min(workload.folder.glob("follows.*"))
     (folder / file.name).symlink_to(file.resolve())
-    environment = os.environ | {"BLOGROLL_DATABASE_URL": url, "BLOGROLL_HOME": str(workload.scratch)}
-    start = time.perf_counter()
-    output = subprocess.check_output([sys.executable, "-c", IMPORT, "import", folder], env=environment)
-    return time.perf_counter() - start, int(output.split()[-1]) / 2**20
+    return Installation(workload.scratch, url).run("import", folder)
 
 
 def _bulk_load(database: Database, workload: Workload) -> float:
