@@ -58,7 +58,7 @@ def train_blogs(
     progress("Fitting BIMC on all follows")
     model = replace(fit_model(site, tuning.recipe, seed), scorers=scorers)
     notes = []
-    if untaught := [TASKS[case].partition(",")[0] for case in TASKS if not scorers[case].network]:
+    if untaught := [TASKS[case] for case in TASKS if not scorers[case].network]:
         notes.append(
             f"Too few follows to learn a ranker for {', '.join(untaught)}: a fixed blend ranks them."
         )

@@ -22,7 +22,7 @@ TASKS: dict[Case, str] = {
     "known": "known users",
     "starting": "first follows",
     "new user": "new users",
-    "new blog": f"new blogs, among {RIVALS}",
+    "new blog": "new blogs",
 }
 
 
@@ -74,7 +74,8 @@ def validate(examples: Sequence[Example], scorers: dict[str, Scorer]) -> list[Fi
             value, popular = np.mean(
                 [(recall(example), example.popular) for example in asked], axis=0
             ).tolist()
-            figures.append(Figure(name, f"recall@{LIST_LENGTH}", value, popular, len(asked)))
+            measure = f"recall@{LIST_LENGTH}" + (f" of ≤{RIVALS}" if task == "new blog" else "")
+            figures.append(Figure(name, measure, value, popular, len(asked)))
     return figures
 
 
