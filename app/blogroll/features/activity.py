@@ -33,4 +33,4 @@ class ActivitySpace:
         """Return a row of unit length or zero for each row of counts. Unknown partners are ignored."""
         partners = len(self.axes)
         known = counts[:, :partners] if counts.shape[1] > partners else counts
-        return unit_rows(sparse_dot(log_weighted(known), self.axes[: known.shape[1]]), least=1e-4)
+        return unit_rows(sparse_dot(log_weighted(known), self.axes[: known.shape[1]]))
