@@ -3,6 +3,7 @@ from contextlib import closing
 
 import pytest
 from hypothesis import settings as hypothesis_settings
+from threadpoolctl import threadpool_limits
 
 from blogroll.settings import Settings
 from blogroll.storage.database import Database
@@ -13,6 +14,16 @@ ON_BOTH_DATABASES = ("storage", "api")
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_configure():
+    """Shut out the developer's own settings, and keep results the same with or without the `text` extra."""
+    for name in [name for name in os.environ if name.startswith("BLOGROLL_")]:
+        del os.environ[name]
+    os.environ["BLOGROLL_TEXT_MODEL"] = "off"
+    # Tests run side by side, and idle threads of BLAS and OpenMP spin on the cores that the others need.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    threadpool_limits(1)
 
 
 def pytest_generate_tests(metafunc):
@@ -37,8 +48,6 @@ def postgres():
 @pytest.fixture
 def settings(backend, tmp_path, monkeypatch, request):
     """An empty home and database, which commands run by the test find through the environment."""
-    for name in [name for name in os.environ if name.startswith("BLOGROLL_")]:
-        monkeypatch.delenv(name)
     monkeypatch.setenv("BLOGROLL_HOME", str(tmp_path / "home"))
     monkeypatch.chdir(tmp_path)
     if backend == "postgres":

@@ -1,4 +1,3 @@
-import os
 import random
 import shutil
 from contextlib import ExitStack, closing
@@ -47,8 +46,6 @@ def community():
 def trained_home(tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
     with pytest.MonkeyPatch.context() as patch:
-        for name in [name for name in os.environ if name.startswith("BLOGROLL_")]:
-            patch.delenv(name)
         patch.setenv("BLOGROLL_HOME", str(folder / "home"))
         patch.chdir(folder)
         load(folder / "data", **community())

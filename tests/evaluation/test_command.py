@@ -12,9 +12,7 @@ from blogroll.evaluation.tags.methods import METHODS as TAG_METHODS
 
 
 @pytest.fixture
-def evaluate(settings, monkeypatch):
-    monkeypatch.setenv("BLOGROLL_TEXT_MODEL", "off")
-
+def evaluate(settings):
     def run(*arguments):
         assert main(["evaluate", "--json", "results.json", "--report", "report.html", *arguments]) == 0
         return json.loads(Path("results.json").read_text())

@@ -28,6 +28,11 @@ def need(block):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(message)
 
 
+@pytest.fixture(autouse=True)
+def _default_text_model(monkeypatch):
+    monkeypatch.delenv("BLOGROLL_TEXT_MODEL")
+
+
 def picture(shape, colour, size=(120, 120)):
     image, file = Image.new("RGB", size, "white"), io.BytesIO()
     for left in range(0, 120, 30):

@@ -27,9 +27,7 @@ TINY_SITES = {
 }
 
 
-@pytest.fixture(autouse=True)
-def _no_download(monkeypatch, settings):
-    monkeypatch.setenv("BLOGROLL_TEXT_MODEL", "off")
+pytestmark = pytest.mark.usefixtures("settings")
 
 
 @pytest.fixture
@@ -84,7 +82,7 @@ def test_a_community_beats_popularity_and_a_seed_repeats_it(load, database, sett
         figure = first.reports[part]["figures"][0]
         assert figure["value"] > 1.5 * figure["popular"]
 
-    again = train(database, settings.model_copy(update={"text_model": "off"}), seed=5)
+    again = train(database, settings, seed=5)
     assert store.manifest(again.version).files == first.files
 
 
