@@ -87,8 +87,8 @@ class Listing:
                 [place for place, name in enumerate(names) if name.startswith(prefix)][:count]
             )
         spare = scope.census.by_popularity(scope.census.starting_with(prefix), POPULAR)
-        names = zip(scope.own.tolist(), scope.question.author.own, strict=True)
-        if own := [tag for tag, name in names if name.startswith(prefix)]:
+        theirs = zip(scope.own.tolist(), scope.question.author.own, strict=True)
+        if own := [tag for tag, name in theirs if name.startswith(prefix)]:
             spare = np.array(list(dict.fromkeys(own + spare.tolist())), np.int32)
         return self._filled(best, self._first_offerable(spare, len(own) + count, typed=True), count)
 
