@@ -138,7 +138,7 @@ def test_the_search_finds_a_peak_within_its_bounds_and_budget():
         return 100 - np.log2(values["a"] / 16) ** 2 - np.log2(values["b"] / 0.01) ** 2
 
     moves, bounds = [{"a": 2.0}, {"b": 2.0}], {"a": (1, 99), "b": (0.25, 4)}
-    assert climb(score, {"a": 2, "b": 1}, moves, bounds, trials=30) == {"a": 16, "b": 0.25}
+    assert climb(score, {"a": 2, "b": 1}, moves, bounds, trials=30, questions=10_000) == {"a": 16, "b": 0.25}
     tried.clear()
-    assert climb(score, {"a": 2, "b": 1}, moves, bounds, trials=3) == {"a": 8, "b": 1}
+    assert climb(score, {"a": 2, "b": 1}, moves, bounds, trials=3, questions=10_000) == {"a": 8, "b": 1}
     assert len(tried) == 3

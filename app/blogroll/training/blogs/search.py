@@ -4,7 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 
 Values = dict[str, float]
 
-_LEAST_GAIN = 1.003  # a smaller step up is as likely to be chance
+# Times 1/√questions: about the share by which chance separates two close settings on the same questions.
+_CHANCE = 0.3
 
 
 def climb(
@@ -13,8 +14,9 @@ def climb(
     moves: Sequence[Values],
     bounds: Mapping[str, tuple[float, float]],
     trials: int,
+    questions: int,
 ) -> Values:
-    """Repeat each move, or else its inverse, while it helps. Scores at most `trials` distinct settings."""
+    """Repeat each move, or else its inverse, while it clearly helps. Scores at most `trials` settings."""
     scores: dict[tuple[float, ...], float] = {}
 
     def value(settings: Values) -> float:
@@ -29,11 +31,11 @@ def climb(
             for name, number in settings.items()
         }
 
-    best, before = start, None
+    best, before, least_gain = start, None, 1 + _CHANCE / questions**0.5
     while best != before:
         before = best
         for move in moves:
             for power in (1, -1):
-                while value(best) * _LEAST_GAIN < value(step := moved(best, move, power)):
+                while value(best) * least_gain < value(step := moved(best, move, power)):
                     best = step
     return best

@@ -23,7 +23,7 @@ from blogroll.training.report import Progress
 
 SWEEPS, TRIAL_SWEEPS = 6, 4
 LEAST_QUESTIONS = 40  # with fewer, chance would choose
-MC_BUDGET = 6e9  # (follows + 8 × rows) × rank, summed over trials
+MC_BUDGET = 3e9  # (follows + 8 × rows) × rank, summed over trials
 LEAST_TRIALS, MOST_TRIALS = 6, 24
 MAP_ROWS, MAP_RANK = 30_000, 64  # what a trial of a map is fitted on
 WEIGHTS = (0.1, 0.4, 1.0)
@@ -99,7 +99,7 @@ def _tune_mc(A: csr_array, quiz: Quiz, seed: int) -> McConfig:
     trials = np.clip(MC_BUDGET / ((A.nnz + 8 * rows) * most_rank), LEAST_TRIALS, MOST_TRIALS)
     moves = [{"regularization": 2.0}, {"confidence": 2.0, "regularization": 1.5}, {"rank": 2.0}]
     bounds = {"rank": (2, most_rank), "confidence": (1, 200), "regularization": (0.1, 1e4)}
-    return configure(climb(score, start, moves, bounds, int(trials)), SWEEPS)
+    return configure(climb(score, start, moves, bounds, int(trials), len(quiz)), SWEEPS)
 
 
 def _mapper(side: Side, factors: Floats, newcomers: Keys) -> Callable[[SideRecipe], Floats]:
@@ -139,7 +139,9 @@ def _tune_side(
             trials = [weights | {source: weight} for weight in (WEIGHTS if weights else (1.0,))]
             weights = max(trials, key=lambda trial: score(plain, **trial))
             gains[source] = score(plain, **weights) - before
-    chosen = climb(lambda it: score(it["λ"], **weights), {"λ": plain}, [{"λ": 2.5}], {"λ": (0.05, 500)}, 5)
+    chosen = climb(
+        lambda it: score(it["λ"], **weights), {"λ": plain}, [{"λ": 2.5}], {"λ": (0.05, 500)}, 5, questions
+    )
     return SideRecipe(weights, chosen["λ"]), gains
 
 
@@ -151,7 +153,7 @@ def _tune_imc(A: csr_array, X: Floats, Y: Floats, U: Floats, V: Floats, quiz: Qu
         return quiz.score(np.hstack([U[users], X[users] @ W]), np.hstack([V[blogs], Y[blogs] @ H]))
 
     start = {"rank": recipe.imc_rank, "λ": recipe.imc_regularization}
-    chosen = climb(score, start, [{"λ": 10.0}, {"rank": 2.0}], {"rank": (8, 64), "λ": (1, 1e6)}, 5)
+    chosen = climb(score, start, [{"λ": 10.0}, {"rank": 2.0}], {"rank": (8, 64), "λ": (1, 1e6)}, 5, len(quiz))
     return replace(recipe, imc_rank=round(chosen["rank"]), imc_regularization=chosen["λ"])
 
 
