@@ -41,9 +41,9 @@ def runnable(
     for method in methods:
         if reason := method.lacks(problem):
             skipped[method.title] = reason
-        elif method.name not in plan.methods and (work := method.work(problem)) > WORK_BUDGET:
+        elif method.name not in plan.methods and method.work(problem) > WORK_BUDGET:
             skipped[method.title] = (
-                f"it would take about {work:.0e} multiplications; `--methods {method.name}` runs it anyway"
+                f"it would take many minutes on this much data; --methods {method.name} runs it anyway"
             )
         else:
             yield method

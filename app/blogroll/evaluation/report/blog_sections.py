@@ -32,7 +32,7 @@ def blog_sections(results: BlogResults) -> Iterator[Section]:
     yield _groups(
         "Small and large blogs",
         "The same lists, judged only on the hidden follows of blogs of one size. A method that knows only"
-        " what is popular finds no small blogs.",
+        " what is popular rarely finds small blogs.",
         {group: f"Blogs with {size} followers" for group, size in blogs.items()},
         {method.title: method.by_blog for method in methods},
     )

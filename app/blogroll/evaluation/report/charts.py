@@ -31,7 +31,7 @@ def draw(chart: Lines | Bars, titles: Iterable[str]) -> str:
         figure = Figure((10, 3.4), layout="constrained")
         panels = figure.subplots(1, len(chart.panels), sharey=True, squeeze=False)[0]
         for axes, name in zip(panels, chart.panels, strict=True):
-            axes.set_title(name)
+            axes.set_title(name.replace(" (", "\n("))
             if isinstance(chart, Bars):
                 _bars(axes, chart.panels[name], chart.label)
             else:
@@ -70,5 +70,6 @@ def _lines(axes: Axes, chart: Lines, panel: str, places: dict[str, int]) -> None
     axes.grid()
     if chart.logarithmic:
         axes.set_xscale("log")
+        axes.xaxis.set_major_formatter("{x:g}")
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))

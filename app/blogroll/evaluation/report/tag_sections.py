@@ -27,7 +27,8 @@ def tag_sections(results: TagResults) -> Iterator[Section]:
         "Which tags",
         f"{results.split} Each method learned from the rest and then suggested tags for {results.questions:,}"
         " posts. F1 balances how many of the suggestions were used against how many of the used tags were"
-        " suggested; 1 is perfect. An adaptive list has its length chosen for each post.",
+        " suggested; 1 is perfect. An adaptive list has its length chosen for each post. The upper bound"
+        " is no real method: it reads the answers, to show the most that knowing only the post could give.",
         Lines("Tags suggested", "F1", {"": lines}),
         [Table("F1", columns, rows)],
         main=True,

@@ -110,8 +110,8 @@ def _walk_work(problem: TagProblem) -> float:
 
 
 def _descent_work(each_step: Callable[[Tensor], float]) -> Callable[[TagProblem], float]:
-    """A multiplication costs some ten times as much here as in a matrix product."""
-    return lambda problem: 10 * EPOCHS * len(problem.tensor.taggings.users) * each_step(problem.tensor)
+    """A multiplication costs some four times as much here as in a matrix product."""
+    return lambda problem: 4 * EPOCHS * len(problem.tensor.taggings.users) * each_step(problem.tensor)
 
 
 ITERATIVE = {"pitf", "cd", "tucker", "rtf"}
@@ -153,7 +153,7 @@ METHODS: list[TagMethod] = [
         "RTF-TD",
         "Tucker, trained to rank each used tag above all unused ones at once (AUC).",
         _iterative(factorisations.rtf),
-        work=_descent_work(lambda tensor: 3 * RANK**3 + 30 * RANK * len(tensor.tags)),
+        work=_descent_work(lambda tensor: 3 * RANK**3 + 4 * RANK * len(tensor.tags)),
     ),
     Method(
         "hosvd",
