@@ -125,3 +125,15 @@ def test_pictures_alone_match_an_upload(database):
     for block in ("pictures", "picture_classes"):
         assert (found[block][:2] @ blogs[block].T).argmax(axis=1).tolist() == [0, 1]
         assert np.allclose(np.linalg.norm(found[block], axis=1), 1)
+
+
+def test_an_encoder_from_memory_runs_no_network_but_sees_what_was_encoded(database):
+    need("sentences")
+    for number, text in enumerate(TEXTS):
+        post(database, number, text)
+    encoder, _, _ = fit(database)
+    quick, new = encoder.from_memory(), [Content(posts=(Post(text="Newts in the reeds"),))]
+    assert not quick.encode(new, "blog").dense["sentences"].any()
+    encoded = encoder.encode(new, "blog").dense["sentences"]
+    assert encoded.any()
+    assert np.array_equal(quick.encode(new, "blog").dense["sentences"], encoded)

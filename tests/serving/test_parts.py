@@ -9,6 +9,7 @@ from blogroll.ranking.catalogue import Catalogue
 from blogroll.ranking.pools import DORMANT_AFTER, Filters, LiveCatalogue
 from blogroll.serving.cache import MemoryCache
 from blogroll.serving.cursors import Cursors
+from blogroll.storage.changes import BlogFacts, PostFacts
 from blogroll.storage.entities import Blog, Post, Profile
 
 
@@ -61,7 +62,7 @@ def test_a_catalogue_kept_current_equals_one_made_afresh(history):
     catalogue = LiveCatalogue(Catalogue.of(all_blogs, all_posts))
     for changed_blogs, changed_posts in history:
         members(catalogue)  # pools that were remembered must not outlive the change
-        catalogue.update(changed_blogs, changed_posts)
+        catalogue.update(BlogFacts.of(changed_blogs), PostFacts.of(changed_posts))
         for rows, changed in ((all_blogs, changed_blogs), (all_posts, changed_posts)):
             for row in changed:
                 rows[row.key] = row
@@ -73,8 +74,8 @@ def test_labels_stay_right_after_a_change_too_big_to_keep_apart():
         return [Blog(key=key, profile=Profile(tags=(tag,))) for key in keys]
 
     catalogue = LiveCatalogue(Catalogue.of(tagged("old", range(3))))
-    catalogue.update(tagged("new", range(2, 30_000)), [])
-    catalogue.update(tagged("old", [5]), [])
+    catalogue.update(BlogFacts.of(tagged("new", range(2, 30_000))), PostFacts.of([]))
+    catalogue.update(BlogFacts.of(tagged("old", [5])), PostFacts.of([]))
     old, new = (catalogue.pools(Filters(tags=frozenset({tag}))).every.keys for tag in ("old", "new"))
     assert (old.tolist(), len(new)) == ([0, 1, 5], 29_997)
 

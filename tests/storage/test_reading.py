@@ -6,8 +6,9 @@ import pytest
 
 from blogroll.arrays import NO_KEY
 from blogroll.storage import contents
+from blogroll.storage.changes import BlogFacts, read_changed_blogs, read_changed_posts
 from blogroll.storage.live_contents import read_blog_contents, read_user_contents
-from blogroll.storage.reading import read_blogs, read_posts, read_site, read_taggings
+from blogroll.storage.reading import read_blogs, read_site
 from blogroll.storage.records import delete_record
 from blogroll.storage.snapshot_reader import read_snapshot
 
@@ -93,9 +94,8 @@ def test_readers_return_what_changed_since(database, site):
     site.put("posts", "new", blog="busy", text="new")
     site.send({"kind": "tag", "user": "ana", "post": "tagged", "tags": ["Pond"]})
     with database.read() as connection:
-        assert [post.text for post in read_posts(connection, since=since)] == ["tagged", "new"]
-        assert [blog.key for blog in read_blogs(connection, True, since=since)] == [1]
-        assert [tagging.tags for tagging in read_taggings(connection, since=since)] == [("Pond",)]
+        assert read_changed_posts(connection, since).keys.tolist() == [2, 1]
+        assert read_changed_blogs(connection, True, since).keys.tolist() == [1]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -132,6 +132,11 @@ def test_serving_reads_the_same_entities_as_training(database, site, seed):
     with database.read() as connection:
         blogs = [read_blogs(connection, shared_ids, keys=[key])[0] for key in range(len(names))]
         assert repr(blogs) == repr(snapshot.blogs)
+        for since in range(-1, read_site(connection).change, 8):
+            changed = read_changed_blogs(connection, shared_ids, since)
+            expected = BlogFacts.of([blogs[key] for key in changed.keys])
+            for name in ("owner", "primary", "suggestible", "adult", "last_post"):
+                np.testing.assert_array_equal(getattr(changed, name), getattr(expected, name))
         assert read_blog_contents(connection, blogs) == contents.blog_contents(snapshot)
         assert read_user_contents(connection, range(len(names)), shared_ids) == contents.user_contents(
             snapshot

@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cache
 from itertools import islice, zip_longest
@@ -66,6 +67,12 @@ class Media:
     @classmethod
     def of(cls, settings: Settings, database: Database, *, live: bool = True) -> Self:
         return cls(EncodingCache(settings.home / "encodings.db"), database, live=live)
+
+    def from_memory(self) -> Self:
+        """Return media that see all that these encode, and encode nothing themselves."""
+        reader = copy(self)
+        reader._live = False
+        return reader
 
     def means(
         self, source: Source, contents: Sequence[Content], width: int, uploads: Mapping[str, bytes]

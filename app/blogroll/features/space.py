@@ -65,6 +65,10 @@ class Encoder:
         """`uploads` holds the bytes of pictures that are not in the database, by digest."""
         return self._add_networks(_encode_shard(self.space, contents, side), contents, side, uploads or {})
 
+    def from_memory(self) -> "Encoder":
+        """Return an encoder that runs no network: what is not encoded yet counts as absent."""
+        return Encoder(self.space, self._media and self._media.from_memory())
+
     def encode_on(self, cluster: Cluster, contents: Sequence[Content], side: Side) -> Features:
         """The same, in shards. The networks' rows are still looked up here, where their cache is."""
         space = cluster.share(self.space)

@@ -1,14 +1,14 @@
 """What decides whether a blog may be suggested, as arrays that a worker maps from the model."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 
 from blogroll.arrays import NO_KEY, Keys, Mask, Times
 from blogroll.ranking.labels import Labels
 from blogroll.spelling import fold_language, fold_tag
+from blogroll.storage.changes import BlogFacts, PostFacts
 from blogroll.storage.entities import Blog, Post
 
 
@@ -28,20 +28,23 @@ class Catalogue:
     post_tags: Labels
 
     @classmethod
-    def of(cls, blogs: Iterable[Blog], posts: Iterable[Post] = ()) -> "Catalogue":
-        blogs, posts = list(blogs), list(posts)
-        tag, language = cache(fold_tag), cache(fold_language)
+    def of(cls, blogs: Sequence[Blog], posts: Sequence[Post] = ()) -> "Catalogue":
+        return cls.of_facts(BlogFacts.of(blogs), PostFacts.of(posts))
+
+    @classmethod
+    def of_facts(cls, blogs: BlogFacts, posts: PostFacts) -> "Catalogue":
+        public_tags = [
+            () if private else tags for tags, private in zip(posts.tags, posts.private.tolist(), strict=True)
+        ]
         return cls(
-            owner=np.array([blog.owner for blog in blogs], np.int32),
-            primary=np.array([blog.primary for blog in blogs], bool),
-            suggestible=np.array([blog.suggestible for blog in blogs], bool),
-            adult=np.array([blog.adult for blog in blogs], bool),
-            last_post=np.array([blog.last_post for blog in blogs], np.float64),
-            languages=Labels.of((language(blog.profile.language), row) for row, blog in enumerate(blogs)),
-            tags=Labels.of((tag(name), row) for row, blog in enumerate(blogs) for name in blog.profile.tags),
-            post_blog=np.array([NO_KEY if post.private else post.blog for post in posts], np.int32),
-            post_time=np.array([np.nan if post.private else post.time for post in posts], np.float64),
-            post_tags=Labels.of(
-                (tag(name), row) for row, post in enumerate(posts) if not post.private for name in post.tags
-            ),
+            owner=blogs.owner,
+            primary=blogs.primary,
+            suggestible=blogs.suggestible,
+            adult=blogs.adult,
+            last_post=blogs.last_post,
+            languages=Labels.of([(each,) if each else () for each in blogs.languages], fold_language),
+            tags=Labels.of(blogs.tags, fold_tag),
+            post_blog=np.where(posts.private, NO_KEY, posts.blog),
+            post_time=np.where(posts.private, np.nan, posts.time),
+            post_tags=Labels.of(public_tags, fold_tag),
         )

@@ -1,9 +1,9 @@
 """Which rows carry a label, such as a tag or a language."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
 from hashlib import blake2b
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,13 +23,13 @@ class Labels:
     rows: Keys
 
     @classmethod
-    def of(cls, pairs: Iterable[tuple[str, int]]) -> "Labels":
-        digest = cache(_digest)
-        table = np.fromiter(
-            ((digest(label), row) for label, row in pairs if label), [("digest", np.int64), ("row", np.int32)]
-        )
-        order = table["digest"].argsort(kind="stable")
-        return cls(table["digest"][order], table["row"][order])
+    def of(cls, by_row: Sequence[Sequence[str]], fold: Callable[[str], str] = str) -> "Labels":
+        written = list(chain.from_iterable(by_row))
+        digest_of = {label: _digest(fold(label)) for label in set(written)}
+        digests = np.fromiter(map(digest_of.__getitem__, written), np.int64)
+        rows = np.arange(len(by_row), dtype=np.int32).repeat(np.fromiter(map(len, by_row), np.intp))
+        order = digests.argsort(kind="stable")
+        return cls(digests[order], rows[order])
 
     def rows_with(self, label: str) -> Keys:
         digest = _digest(label)

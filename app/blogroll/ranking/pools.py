@@ -1,7 +1,6 @@
 """The half of eligibility that is the same for every asker, kept current as blogs and posts change."""
 
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -13,7 +12,8 @@ from blogroll.arrays import NO_KEY, Keys, Mask, no_keys
 from blogroll.ranking.catalogue import Catalogue
 from blogroll.ranking.eligible import Pool
 from blogroll.ranking.labels import Labels
-from blogroll.storage.entities import Blog, Post
+from blogroll.storage.changes import BlogFacts, PostFacts
+from blogroll.storage.uses import Standing
 
 DORMANT_AFTER = 365 * 24 * 3600
 # The site's present is found again once this share of its posts has changed.
@@ -100,15 +100,31 @@ class LiveCatalogue:
             self._plain_pools[filters.adult] = self._find_pools(filters)
         return self._plain_pools[filters.adult]
 
-    def update(self, blogs: Sequence[Blog], posts: Sequence[Post]) -> None:
-        changed = Catalogue.of(blogs, posts)
-        keys = np.array([blog.key for blog in blogs], np.int32)
+    def standing(self, blog: int) -> Standing:
+        facts = (self.owner, self.primary, self.suggestible, self._adult)
+        return Standing.of_facts(blog, *(column.item(blog) for column in facts))
+
+    def recast_by(self, blogs: BlogFacts) -> Keys:
+        """Return the known blogs whose standing an update would alter."""
+        known = blogs.keys < len(self.suggestible)
+        keys = blogs.keys[known]
+        old = (self.owner, self.primary, self.suggestible, self._adult)
+        new = (blogs.owner, blogs.primary, blogs.suggestible, blogs.adult)
+        return keys[np.any([was[keys] != now[known] for was, now in zip(old, new, strict=True)], axis=0)]
+
+    def are_adult(self, blogs: Keys) -> Mask:
+        adult = blogs != NO_KEY
+        adult[adult] = self._adult[blogs[adult]]
+        return adult
+
+    def update(self, blogs: BlogFacts, posts: PostFacts) -> None:
+        changed, keys = Catalogue.of_facts(blogs, posts), blogs.keys
         self.owner = _put(self.owner, keys, changed.owner, blank=NO_KEY)
         self.primary = _put(self.primary, keys, changed.primary, blank=False)
         self._last_post = _put(self._last_post, keys, changed.last_post, blank=np.nan)
         self._languages.update(keys, changed.languages)
         self._tags.update(keys, changed.tags)
-        self._update_posts(np.array([post.key for post in posts], np.int32), changed)
+        self._update_posts(posts.keys, changed)
 
         # Most changes are a new post on a live blog, which leaves the costly unfiltered pools as they are.
         as_before = (

@@ -23,7 +23,7 @@ def digest(
     lists = BlogLists(Cursors(""), MemoryCache[bytes](len, 0), settings.shared_ids, lambda hit: None)
     with closing(Worker(database, settings)) as worker, threadpool_limits(1):
         worker.load(worker.store.active())
-        while len(worker.live.unprojected):
+        while worker.live.unprojected:
             worker.project_batch(worker.live)
         for user in users:
             question = BlogQuestion(user=user, count=count, filters=Filters(adult=adult), unseen_since=since)

@@ -1,13 +1,12 @@
 """One model, together with everything that has changed since it was trained."""
 
 import time
-from collections.abc import Sequence
 from uuid import uuid4
 
 import numpy as np
 from sqlalchemy import Connection
 
-from blogroll.arrays import no_keys
+from blogroll.arrays import Keys, no_keys
 from blogroll.features.space import Encoder
 from blogroll.ranking.blogs.question import Asker
 from blogroll.ranking.blogs.ranker import BlogRanker
@@ -15,17 +14,19 @@ from blogroll.ranking.catalogue import Catalogue
 from blogroll.ranking.eligible import Eligible
 from blogroll.ranking.model import Model
 from blogroll.ranking.pools import Filters, LiveCatalogue
+from blogroll.serving.backlog import Backlog
 from blogroll.serving.lock import SharedLock
 from blogroll.serving.tags import LiveTags
 from blogroll.settings import Settings
-from blogroll.storage.entities import Blog, Content, Profile
+from blogroll.storage.changes import read_changed_blogs, read_changed_posts, read_post_keys
+from blogroll.storage.entities import Content, Profile
 from blogroll.storage.listings import count_followers, read_admirers, read_last_blog_change
 from blogroll.storage.live_contents import read_blog_contents
-from blogroll.storage.reading import Site, read_blogs, read_posts
+from blogroll.storage.reading import Site, read_blogs
 
-# Requests wait while this many changed blogs are projected. The rest of a big import follows in batches.
-_PROJECTED_AT_ONCE = 500
-_PROJECTED_A_BATCH = 50
+# Requests wait for this many changed blogs and posts. The rest of a big import follows in batches.
+_PROJECTED_AT_ONCE, _PROJECTED_A_BATCH = 500, 50
+_COUNTED_AT_ONCE, _COUNTED_A_BATCH = 2_000, 250
 # With no model, follows are counted again after every write while there are few, and else now and then.
 _FEW_FOLLOWS = 50_000
 _RECOUNT_SECONDS = 60
@@ -43,11 +44,13 @@ class Live:
         self.catalogue = LiveCatalogue(model.catalogue if model else Catalogue.of([]))
         self.ranker = BlogRanker(model.blogs, encoder) if model and model.blogs and encoder else None
         self.popular = self.ranker.popular if self.ranker else no_keys()
-        self.tags = LiveTags(model.tags if model else None, encoder, settings)
-        self.unprojected = no_keys()
+        self.tags = LiveTags(model.tags if model else None, encoder, self.catalogue, settings)
+        self.unprojected = Backlog()
         self.blog_change = -1
         self.revision = uuid4().hex  # names this object as it is now, unlike any other
         self._shared_ids = settings.shared_ids
+        self._encoder = encoder
+        self._post_count = len(model.catalogue.post_blog) if model else 0
         self._follows_counted = 0
         self._counted = (-1, 0.0)  # at which change, and when
 
@@ -57,29 +60,46 @@ class Live:
 
     def catch_up(self, connection: Connection, site: Site) -> None:
         """Safe to repeat after a failure, since `change` moves last."""
-        blog_change = read_last_blog_change(connection)
-        blogs = (
-            read_blogs(connection, self._shared_ids, since=self.change) if blog_change > self.change else []
-        )
-        posts = read_posts(connection, since=self.change)
-        if blogs or posts:
+        blogs = read_changed_blogs(connection, self._shared_ids, self.change)
+        posts = read_changed_posts(connection, self.change)
+        recast = read_post_keys(connection, self.catalogue.recast_by(blogs))
+        self.tags.doubt(recast)
+        if len(blogs.keys) or len(posts.keys):
             self.catalogue.update(blogs, posts)
+            self.blog_change = read_last_blog_change(connection)
+        self.tags.note(connection, posts, self._post_count)
         if self.ranker is None:
             if self._follows_counted < _FEW_FOLLOWS:
                 self.count_follows(connection, site)
-        elif blogs:
-            self._project(connection, site, blogs[-_PROJECTED_AT_ONCE:])
-            later = np.array([blog.key for blog in blogs[:-_PROJECTED_AT_ONCE]], np.int32)
-            if len(later):
-                self.unprojected = np.union1d(self.unprojected, later)
-        self.tags.catch_up(connection, self.change, blogs)
-        self.blog_change, self.change = blog_change, site.change
+        elif len(blogs.keys):
+            latest = blogs.keys[-_PROJECTED_AT_ONCE:]
+            self.unprojected.add(blogs.keys)
+            self._project(connection, site, latest)
+            # Otherwise they come round again, once their new pictures and sentences are encoded.
+            if not self.tags.uses_networks:
+                self.unprojected.remove(latest)
+        # The backlog of an earlier import is not for every later write to work on.
+        if noted := len(posts.keys) + len(recast):
+            self.tags.recount(connection, min(noted, _COUNTED_AT_ONCE))
+        self._post_count, self.change = site.posts, site.change
         self.revision = uuid4().hex
 
-    def project_batch(self, connection: Connection, site: Site) -> None:
-        batch = self.unprojected[-_PROJECTED_A_BATCH:]
-        self._project(connection, site, read_blogs(connection, self._shared_ids, keys=batch.tolist()))
-        self.unprojected = self.unprojected[:-_PROJECTED_A_BATCH]
+    def count_batch(self, connection: Connection) -> None:
+        self.tags.recount(connection, _COUNTED_A_BATCH)
+        self.revision = uuid4().hex
+
+    def prepare_batch(self, connection: Connection) -> Keys:
+        """Return the next blogs to project, with their pictures and sentences encoded. Needs no lock."""
+        batch = self.unprojected.next(_PROJECTED_A_BATCH)
+        if self._encoder and self.tags.uses_networks:
+            self._encoder.encode(self._contents(connection, batch), "blog")
+        return batch
+
+    def project_batch(self, connection: Connection, site: Site, batch: Keys, prepared_at: int) -> None:
+        if len(batch):
+            self._project(connection, site, batch)
+        changed_since = read_changed_blogs(connection, self._shared_ids, prepared_at).keys
+        self.unprojected.remove(np.setdiff1d(batch, changed_since))
         self.revision = uuid4().hex
 
     def recount_is_due(self) -> bool:
@@ -108,9 +128,13 @@ class Live:
         self.ranker.similar(int(some[0]), eligible, 10)
         self.ranker.audience(int(some[0]), 10)
 
-    def _project(self, connection: Connection, site: Site, blogs: Sequence[Blog]) -> None:
-        assert self.ranker is not None
-        keys = np.array([blog.key for blog in blogs], np.int32)
-        self.ranker.admit(
-            keys, read_blog_contents(connection, blogs), read_admirers(connection, keys, site.users)
-        )
+    def _project(self, connection: Connection, site: Site, keys: Keys) -> None:
+        """Requests are waiting, so no network runs here."""
+        assert self.ranker and self._encoder
+        keys = np.sort(keys)
+        features = self._encoder.from_memory().encode(self._contents(connection, keys), "blog")
+        self.ranker.admit_encoded(keys, features, read_admirers(connection, keys, site.users))
+
+    def _contents(self, connection: Connection, keys: Keys) -> list[Content]:
+        """In the order of key."""
+        return read_blog_contents(connection, read_blogs(connection, self._shared_ids, keys=keys.tolist()))

@@ -8,23 +8,31 @@ import numpy as np
 from sqlalchemy import Connection
 from xxhash import xxh3_128_digest
 
-from blogroll.arrays import NO_KEY
+from blogroll.arrays import NO_KEY, Keys
+from blogroll.errors import UnavailableError
 from blogroll.features.space import Encoder
 from blogroll.features.text import visible
+from blogroll.ranking.pools import LiveCatalogue
 from blogroll.ranking.tags.census import Census
 from blogroll.ranking.tags.listing import Listing
 from blogroll.ranking.tags.model import TagModel
 from blogroll.ranking.tags.phrases import hashtags_in
 from blogroll.ranking.tags.question import Author, Draft, Question
+from blogroll.serving.backlog import Backlog
 from blogroll.serving.cache import MemoryCache
 from blogroll.serving.tag_authors import Names, identify
 from blogroll.settings import Settings
-from blogroll.storage.entities import Blog, Content, Post
-from blogroll.storage.tag_reading import Tagged, read_banned_tags, read_changed, read_shelves
-from blogroll.storage.uses import Standing, Use, uses_of
+from blogroll.storage.changes import PostFacts
+from blogroll.storage.entities import Content, Post
+from blogroll.storage.tag_reading import Tagged, read_banned_tags, read_uses_on
+from blogroll.storage.uses import Use, uses_of
 
 _LISTING_BYTES = 40_000  # about, before the tags that it names
 _TAG_BYTES = 200
+
+
+class RecountingError(UnavailableError):
+    """A suggestion made now might reveal a tag that has just been withdrawn."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,27 +47,49 @@ class TagRequest:
 
 
 class LiveTags:
-    """Readers may run beside each other, but not beside `catch_up`."""
+    """Readers may run beside each other, but not beside `note` or `recount`.
 
-    def __init__(self, model: TagModel | None, encoder: Encoder | None, settings: Settings) -> None:
+    Changed posts wait in two backlogs. Counting a new post on a blog that is not adult can only open tags
+    up, so suggestions go on without it. Any other post may close a tag, so they wait for it.
+    """
+
+    def __init__(
+        self, model: TagModel | None, encoder: Encoder | None, catalogue: LiveCatalogue, settings: Settings
+    ) -> None:
         self._model = model or TagModel()
-        self._encoder, self._shared_ids = encoder, settings.shared_ids
+        self._encoder, self._catalogue, self._shared_ids = encoder, catalogue, settings.shared_ids
         self.uses_networks = bool(encoder and encoder.space.networks)  # then encoding is slow
         self._census = Census(self._model.ledger)
-        self._standings: dict[int, Standing] = {}  # of the blogs that changed since training
+        self._opening, self._closing = Backlog(), Backlog()
         self._banned: frozenset[str] = frozenset()
         self._listings = MemoryCache[Listing](_size_of)
 
-    def catch_up(self, connection: Connection, since: int, blogs: Iterable[Blog]) -> None:
-        """blogs: those that changed after `since`. Safe to repeat after a failure."""
+    @property
+    def backlog(self) -> int:
+        return len(self._opening) + len(self._closing)
+
+    def doubt(self, posts: Keys) -> None:
+        """Have posts counted again before the next suggestion."""
+        self._closing.add(posts)
+
+    def note(self, connection: Connection, posts: PostFacts, first_new: int) -> None:
+        """Take note of a write, once the catalogue has. first_new: the lowest key of a new post."""
         self._listings = MemoryCache[Listing](_size_of)
         self._banned = read_banned_tags(connection)
-        now = {blog.key: Standing.of(blog) for blog in blogs}
-        moved = [key for key, standing in now.items() if self._standing(key) not in (None, standing)]
-        self._recount(read_changed(connection, since), now)
-        if moved:
-            self._recount(read_shelves(connection, moved), now)
-        self._standings |= now
+        closing = (posts.keys < first_new) | self._catalogue.are_adult(posts.blog)
+        self.doubt(posts.keys[closing])
+        self._opening.add(posts.keys[~closing])
+
+    def recount(self, connection: Connection, most: int) -> None:
+        """Count up to `most` posts of each backlog."""
+        for backlog in filter(None, (self._closing, self._opening)):
+            self._listings = MemoryCache[Listing](_size_of)
+            posts, by_post = backlog.next(most), defaultdict(list)
+            for use in self._uses(read_uses_on(connection, posts)):
+                by_post[use.post].append(use)
+            for post in posts.tolist():
+                self._census.replace(post, by_post.get(post, ()))
+            backlog.remove(posts)
 
     def encode(
         self, text: str, pictures: tuple[str, ...], uploads: Mapping[str, bytes] | None = None
@@ -72,6 +102,8 @@ class LiveTags:
 
     def listing(self, connection: Connection, request: TagRequest, draft: Draft | None = None) -> Listing:
         """draft: the request's text and pictures, if they have been encoded already."""
+        if self._closing:
+            raise RecountingError("Tags are being counted again after a big change. Try again shortly.")
         key = xxh3_128_digest(repr(request).encode())
         if (listing := self._listings.get(key)) is None:
             author, post = identify(connection, request.names, self._shared_ids, self._uses)
@@ -105,31 +137,15 @@ class LiveTags:
         Listing(self._model, self._census, question).suggest()
 
     def _shared_spelling(self, name: str) -> str:
-        if name not in self._census.numbers:
+        if self._closing or name not in self._census.numbers:
             return name
         tag = self._census.numbers[name]
         return self._census.spelling(tag) if self._census.authors(np.array([tag], np.int32))[0] > 1 else name
 
-    def _standing(self, blog: int) -> Standing | None:
-        if blog in self._standings:
-            return self._standings[blog]
-        if blog >= len(self._model.standings):
-            return None
-        voice, person, public, adult = self._model.standings[blog].tolist()
-        return Standing(voice, person, bool(public), bool(adult))
-
-    def _uses(self, tagged: Tagged, now: Mapping[int, Standing] | None = None) -> list[Use]:
+    def _uses(self, tagged: Tagged) -> list[Use]:
         posts, taggings = tagged
-        keys = {post.blog for post in posts.values()} - {NO_KEY}
-        standings = {key: known for key in keys if (known := (now or {}).get(key) or self._standing(key))}
-        return list(uses_of(posts, taggings, standings))
-
-    def _recount(self, tagged: Tagged, now: Mapping[int, Standing]) -> None:
-        by_post = defaultdict(list)
-        for use in self._uses(tagged, now):
-            by_post[use.post].append(use)
-        for post in tagged[0]:
-            self._census.replace(post, by_post.get(post, ()))
+        homes = {post.blog for post in posts.values()} - {NO_KEY}
+        return list(uses_of(posts, taggings, {blog: self._catalogue.standing(blog) for blog in homes}))
 
 
 def _size_of(listing: Listing) -> int:

@@ -85,9 +85,9 @@ class Upkeep:
                 live.count_follows(connection, site)
         if site.change != live.change or not live.serves(site):
             self._catch_up()
-        while len(live.unprojected) and live is worker.live:
+        while (live.tags.backlog or live.unprojected) and live is worker.live:
             began = time.monotonic()
-            worker.project_batch(live)
+            (worker.count_batch if live.tags.backlog else worker.project_batch)(live)
             # Requests get at least as much time as the backlog.
             if self._stopping.wait(time.monotonic() - began):
                 return

@@ -1,6 +1,7 @@
 """The state of one serving process, and the way that requests get a current view of it."""
 
 import asyncio
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -14,7 +15,7 @@ from blogroll.features.media import Media
 from blogroll.features.space import Encoder
 from blogroll.ranking.model import Model
 from blogroll.serving.live import Live
-from blogroll.serving.tags import LiveTags
+from blogroll.serving.tags import LiveTags, RecountingError
 from blogroll.settings import Settings
 from blogroll.storage.database import Database
 from blogroll.storage.manifest import Manifest
@@ -24,6 +25,8 @@ from blogroll.storage.reading import Site, read_site
 T = TypeVar("T")
 
 _READING_THREADS = 8
+_COUNTED_BEFORE_START = 20_000
+_RECOUNT_PATIENCE_SECONDS, _RECOUNT_POLL_SECONDS = 10.0, 0.05
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +87,9 @@ class Worker:
         live = Live(site.identity, self.settings, model, encoder)
         with self.database.read() as connection:
             live.catch_up(connection, read_site(connection))
+            # While another model answers, there is no hurry.
+            while live.tags.backlog and (self._serving or live.tags.backlog <= _COUNTED_BEFORE_START):
+                live.count_batch(connection)
         live.warm()
         self._serving = live, manifest
 
@@ -108,9 +114,15 @@ class Worker:
             share()
             yield View(connection, site, live, version, wait)
 
+    def count_batch(self, live: Live) -> None:
+        with self._alone(live) as (connection, _, _):
+            live.count_batch(connection)
+
     def project_batch(self, live: Live) -> None:
+        with self.database.read() as connection:
+            prepared_at, batch = read_site(connection).change, live.prepare_batch(connection)
         with self._alone(live) as (connection, site, _):
-            live.project_batch(connection, site)
+            live.project_batch(connection, site, batch, prepared_at)
 
     @contextmanager
     def _alone(self, live: Live) -> Iterator[tuple[Connection, Site, Callable[[], None]]]:
@@ -128,6 +140,17 @@ class Worker:
             yield connection, site, alone.close
 
     async def answer(self, respond: Callable[[View], T], *, heavy: bool = False) -> T:
+        """A request that waits for tags to be counted holds no thread, so that lists of blogs go on."""
+        deadline = time.monotonic() + _RECOUNT_PATIENCE_SECONDS
+        while True:
+            try:
+                return await self._attempt(respond, heavy)
+            except RecountingError:
+                if time.monotonic() > deadline:
+                    raise
+            await asyncio.sleep(_RECOUNT_POLL_SECONDS)
+
+    async def _attempt(self, respond: Callable[[View], T], heavy: bool) -> T:
         """Run on the event loop, which saves a hop, unless the work is heavy or would have to wait."""
         if self.database.embedded and not heavy:
             try:

@@ -1,22 +1,23 @@
-"""Users, blogs and posts out of the database: all of them, by key, or changed since a change number.
+"""Users, blogs and posts out of the database: all of them, or by key.
 
 Training and serving both read through here, so they agree on who owns a blog and which may be suggested.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 from math import nan
 from operator import itemgetter
 from sys import intern
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from pydantic_core import from_json
-from sqlalchemy import JSON, ColumnElement, Connection, Select, Table, Text, bindparam, cast, func, select
+from sqlalchemy import JSON, ColumnElement, Connection, Select, Table, Text, cast, func, select
 
-from blogroll.arrays import NO_KEY, Floats
+from blogroll.arrays import NO_KEY, Floats, Mask
 from blogroll.storage.entities import Blog, Post, Profile, Tagging
 from blogroll.storage.prepared import Prepared
 from blogroll.storage.schema import blogs, posts, site, taggings, users
@@ -47,68 +48,31 @@ def read_site(connection: Connection) -> Site:
 
 def read_profiles(connection: Connection, keys: Iterable[int] | None = None) -> dict[int, Profile]:
     """Return the profiles of users who are not deleted."""
-    rows = _rows(connection, _users(), users, keys, None)
+    rows = _rows(connection, _users(), users, keys)
     return {key: _profile(*fields) for key, *fields in rows}
 
 
-def read_blogs(
-    connection: Connection, shared_ids: bool, *, keys: Iterable[int] | None = None, since: int | None = None
-) -> list[Blog]:
+def read_blogs(connection: Connection, shared_ids: bool, *, keys: Iterable[int] | None = None) -> list[Blog]:
     """Return blogs in key order; a deleted one is blank and undiscoverable."""
-    rows = list(_rows(connection, _blogs(shared_ids), blogs, keys, since))
-    if keys is None and since is None:
-        owned: Iterable[Sequence[Any]] = (row[:3] for row in rows if not row[3])
+    rows = list(_rows(connection, _blogs(shared_ids), blogs, keys))
+    if keys is None:
+        households = [tuple(row[:3]) for row in rows]
     else:
-        owners = {row[1] for row in rows} - {NO_KEY}
-        owned = _owned(shared_ids).rows(connection, keys=list(owners))
-    primaries = _primaries(owned)
-    need_records = bool(rows) and read_site(connection).blogs_need_records
-
-    found = []
-    for (
-        key,
-        owner,
-        _,
-        deleted,
-        explicit,
-        recorded,
-        adult,
-        discoverable,
-        last_post,
-        title,
-        about,
-        *rest,
-    ) in rows:
-        if deleted:
-            found.append(Blog(key=key, discoverable=False, suggestible=False))
-            continue
-        blog = Blog(
-            key=key,
-            profile=_profile("\n".join(filter(None, (title, about))), *rest),
-            owner=owner,
-            owner_is_explicit=explicit is not None,
-            primary=key in primaries,
-            adult=bool(adult),
-            discoverable=bool(discoverable),
-            suggestible=bool(discoverable and (recorded or not need_records)),
-            last_post=time_of(last_post),
-        )
-        found.append(blog)
-    return found
+        households = _households(shared_ids).rows(connection, keys=list({row[1] for row in rows}))
+    primaries = {row[0] for row in compress(households, find_primaries(households).tolist())}
+    return [_blog(row, row[0] in primaries) for row in rows]
 
 
-def read_posts(
-    connection: Connection, *, keys: Iterable[int] | None = None, since: int | None = None
-) -> list[Post]:
+def read_posts(connection: Connection, *, keys: Iterable[int] | None = None) -> list[Post]:
     """Return posts in key order; a deleted one is blank and private."""
-    return [post_of(row) for row in _rows(connection, select_posts(), posts, keys, since)]
+    return [post_of(row) for row in _rows(connection, select_posts(), posts, keys)]
 
 
-def read_taggings(connection: Connection, *, since: int | None = None) -> list[Tagging]:
-    """Return all taggings of the posts that changed, leaving out those of deleted users and posts."""
+def read_taggings(connection: Connection) -> list[Tagging]:
+    """Return all taggings, leaving out those of deleted users and posts."""
     return [
         Tagging(user=user, post=post, tags=strings_of(tags), time=time_of(time))
-        for user, post, tags, time in _rows(connection, _taggings(), posts, None, since)
+        for user, post, tags, time in _rows(connection, _taggings(), posts, None)
     ]
 
 
@@ -149,15 +113,32 @@ def _owner(shared_ids: bool) -> ColumnElement[int]:
     return func.coalesce(blogs.c.owner, *([namesake] if shared_ids else []), NO_KEY)
 
 
-def _primaries(owned: Iterable[Sequence[Any]]) -> set[int]:
-    """From (blog, owner, marked primary), return each owner's only blog or the oldest that is marked."""
-    counts: dict[int, int] = defaultdict(int)
-    best: dict[int, tuple[bool, int]] = {}
-    for key, owner, marked in owned:
-        if owner != NO_KEY:
-            counts[owner] += 1
-            best[owner] = min(best.get(owner, (True, key)), (not marked, key))
-    return {key for owner, (unmarked, key) in best.items() if not unmarked or counts[owner] == 1}
+def find_primaries(households: ArrayLike) -> Mask:
+    """Of rows (blog, owner, marked primary), pick each owner's only blog or the oldest that is marked."""
+    keys, owners, marked = np.asarray(households, np.int32).reshape(-1, 3).T
+    if len(keys) < 2:
+        return owners != NO_KEY
+    order = np.lexsort((keys, -marked, owners))
+    edges = np.concatenate([[True], owners[order[1:]] != owners[order[:-1]], [True]])
+    chosen = np.empty(len(keys), bool)
+    chosen[order] = edges[:-1] & (edges[1:] | (marked[order] != 0))
+    return chosen & (owners != NO_KEY)
+
+
+def _blog(row: Sequence[Any], primary: bool) -> Blog:
+    key, owner, _, suggestible, adult, last_post, language, tags, *rest = row
+    explicit_owner, discoverable, title, about, attributes, vector = rest
+    return Blog(
+        key=key,
+        profile=_profile("\n".join(filter(None, (title, about))), tags, attributes, language, vector),
+        owner=owner,
+        owner_is_explicit=explicit_owner is not None,
+        primary=primary,
+        adult=bool(adult),
+        discoverable=bool(discoverable),
+        suggestible=bool(suggestible),
+        last_post=time_of(last_post),
+    )
 
 
 def _profile(
@@ -188,16 +169,12 @@ def _vector(data: bytes) -> Floats:
 
 
 def _rows(
-    connection: Connection, query: Query, table: Table, keys: Iterable[int] | None, since: int | None
+    connection: Connection, query: Query, table: Table, keys: Iterable[int] | None
 ) -> Iterable[Sequence[Any]]:
     """A few rows are sorted here, or SQLite would read the whole table in order and ignore its indexes."""
-    if keys is not None:
-        rows = _by_key(query, table).rows(connection, keys=list(map(int, keys)))
-    elif since is not None:
-        rows = _changed(query, table).rows(connection, since=since)
-    else:
+    if keys is None:
         return connection.execute(query.order_by(table.c.key), execution_options=STREAMED)
-    return sorted(rows, key=itemgetter(0))
+    return sorted(_by_key(query, table).rows(connection, keys=list(map(int, keys))), key=itemgetter(0))
 
 
 def undecoded(table: Table, *names: str) -> list[ColumnElement[Any]]:
@@ -219,11 +196,6 @@ def _by_key(query: Query, table: Table) -> Prepared:
 
 
 @cache
-def _changed(query: Query, table: Table) -> Prepared:
-    return Prepared(query.where(table.c.change > bindparam("since")))
-
-
-@cache
 def _site() -> Prepared:
     return Prepared(select(*site.c["identity", "change", "users", "blogs", "posts", "blogs_need_records"]))
 
@@ -234,22 +206,35 @@ def _users() -> Query:
     return select(*columns).where(~users.c.deleted)
 
 
-@cache
-def _blogs(shared_ids: bool) -> Query:
+def select_blog_facts(shared_ids: bool) -> Query:
+    """Deleting leaves a row blank and undiscoverable, so it needs no case of its own."""
     public = (posts.c.blog == blogs.c.key, ~posts.c.private, ~posts.c.deleted)
     return select(
         blogs.c.key,
         _owner(shared_ids),
-        *blogs.c["primary", "deleted", "owner", "recorded", "adult", "discoverable"],
+        blogs.c.primary,
+        blogs.c.discoverable & (blogs.c.recorded | ~select(site.c.blogs_need_records).scalar_subquery()),
+        blogs.c.adult,
         select(func.max(posts.c.time)).where(*public).scalar_subquery(),
-        *undecoded(blogs, "title", "description", "tags", "attributes", "language", "vector"),
+        *undecoded(blogs, "language", "tags"),
     )
 
 
-@cache
-def _owned(shared_ids: bool) -> Prepared:
+def select_households(shared_ids: bool) -> Query:
+    """The rows that `find_primaries` needs, for the users in the parameter `keys`."""
     owned = owned_by(lambda user: among_parameter(user, "keys"), shared_ids)
-    return Prepared(select(blogs.c.key, _owner(shared_ids), blogs.c.primary).where(owned, ~blogs.c.deleted))
+    return select(blogs.c.key, _owner(shared_ids), blogs.c.primary).where(owned)
+
+
+@cache
+def _blogs(shared_ids: bool) -> Query:
+    rest = undecoded(blogs, "owner", "discoverable", "title", "description", "attributes", "vector")
+    return select_blog_facts(shared_ids).add_columns(*rest)
+
+
+@cache
+def _households(shared_ids: bool) -> Prepared:
+    return Prepared(select_households(shared_ids))
 
 
 @cache

@@ -1,13 +1,13 @@
-"""What tag suggestions read from the database: who is asking, their past uses, and what has changed."""
+"""What tag suggestions read from the database: who is asking, their past uses, and the uses on posts."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, select
 
-from blogroll.arrays import NO_KEY
+from blogroll.arrays import NO_KEY, Keys
 from blogroll.storage.entities import Post, Tagging
 from blogroll.storage.prepared import Prepared
 from blogroll.storage.reading import owned_by, strings_of, time_of, undecoded
@@ -59,24 +59,13 @@ def read_tagged(connection: Connection, user: int, most: int) -> Tagged:
     return _posts((post, blog, None, private, None) for _, post, _, _, blog, private in rows), _taggings(rows)
 
 
-def read_changed(connection: Connection, since: int) -> Tagged:
-    return _with_taggings(connection, *_changed(), since=since)
-
-
-def read_shelves(connection: Connection, blog_keys: Collection[int]) -> Tagged:
-    """Return all posts of some blogs."""
-    return _with_taggings(connection, *_shelved(), blogs=list(blog_keys))
+def read_uses_on(connection: Connection, post_keys: Keys) -> Tagged:
+    of_posts, of_taggings = (query.rows(connection, keys=post_keys.tolist()) for query in _on_posts())
+    return _posts(of_posts), _taggings(of_taggings)
 
 
 def read_banned_tags(connection: Connection) -> frozenset[str]:
     return frozenset(_lines(_banned().rows(connection)[0][0]))
-
-
-def _with_taggings(
-    connection: Connection, of_posts: Prepared, of_taggings: Prepared, **values: Any
-) -> Tagged:
-    found = _posts(of_posts.rows(connection, **values))
-    return found, _taggings(of_taggings.rows(connection, **values) if found else ())
 
 
 def _posts(rows: Iterable[tuple[Any, ...]]) -> dict[int, Post]:
@@ -101,23 +90,13 @@ def _lines(text: str | None) -> list[str]:
     return text.split("\n") if text else []
 
 
-def _where(condition: ColumnElement[bool]) -> tuple[Prepared, Prepared]:
+@cache
+def _on_posts() -> tuple[Prepared, Prepared]:
     """A deleted post has lost its own tags, but the taggings of deleted posts and users may linger."""
-    wanted = select(posts.c.key).where(condition, ~posts.c.deleted)
+    named = among_parameter(posts.c.key, "keys")
+    live = select(posts.c.key).where(named, ~posts.c.deleted)
     by_live_users = select(*_TAGGING).join(users, (users.c.key == taggings.c.user) & ~users.c.deleted)
-    return Prepared(select(*_POST).where(condition)), Prepared(
-        by_live_users.where(taggings.c.post.in_(wanted))
-    )
-
-
-@cache
-def _changed() -> tuple[Prepared, Prepared]:
-    return _where(posts.c.change > bindparam("since"))
-
-
-@cache
-def _shelved() -> tuple[Prepared, Prepared]:
-    return _where(among_parameter(posts.c.blog, "blogs"))
+    return Prepared(select(*_POST).where(named)), Prepared(by_live_users.where(taggings.c.post.in_(live)))
 
 
 @cache

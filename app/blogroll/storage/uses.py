@@ -29,8 +29,12 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, blog: Blog) -> "Standing":
-        person = blog_author(blog.key) if blog.owner == NO_KEY else user_author(blog.owner)
-        return cls(person if blog.primary else blog_author(blog.key), person, blog.suggestible, blog.adult)
+        return cls.of_facts(blog.key, blog.owner, blog.primary, blog.suggestible, blog.adult)
+
+    @classmethod
+    def of_facts(cls, blog: int, owner: int, primary: bool, suggestible: bool, adult: bool) -> "Standing":
+        person = blog_author(blog) if owner == NO_KEY else user_author(owner)
+        return cls(person if primary else blog_author(blog), person, suggestible, adult)
 
 
 class Use(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats, Keys, Mask, descending, no_keys
-from blogroll.features.space import Encoder
+from blogroll.features.space import Encoder, Features
 from blogroll.ranking.blogs.arrivals import describe_arrivals
 from blogroll.ranking.blogs.candidates import Finder
 from blogroll.ranking.blogs.evidence import Evidence
@@ -56,10 +56,12 @@ class BlogRanker:
     def admit(self, keys: Keys, contents: Sequence[Content], admirers: csr_array | None = None) -> None:
         """Take in blogs that are new or changed since training. admirers: their likes and reblogs by user."""
         if len(keys):
-            features, vocabulary = self._encoder.encode(contents, "blog"), self._encoder.space.vocabulary
-            blogs = describe_arrivals(keys, features, admirers, self._model, vocabulary)
-            self._shelves.add(blogs)
-            self._finder.add(blogs.take(np.flatnonzero(self._unfollowed(keys)).astype(np.int32)))
+            self.admit_encoded(keys, self._encoder.encode(contents, "blog"), admirers)
+
+    def admit_encoded(self, keys: Keys, features: Features, admirers: csr_array | None) -> None:
+        blogs = describe_arrivals(keys, features, admirers, self._model, self._encoder.space.vocabulary)
+        self._shelves.add(blogs)
+        self._finder.add(blogs.take(np.flatnonzero(self._unfollowed(keys)).astype(np.int32)))
 
     def examine(self, asker: Asker, choice: Eligible | Keys, count: int = 10) -> Examination:
         """Measure the given blogs, or find and measure the candidates for a list of `count`."""
