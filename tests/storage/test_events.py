@@ -64,6 +64,24 @@ def test_times_that_cannot_be_right_are_refused(when):
         Event(**event("follow", time=when))
 
 
+@pytest.mark.parametrize("last", ["like", "unlike"])
+def test_the_later_time_wins_among_counted_likes_too(site, last):
+    kinds = ["unlike" if last == "like" else "like", last]
+    for user, order in (("in order", (0, 1)), ("reversed", (1, 0))):
+        for when in order:
+            site.send(event(kinds[when], user, time=when, id=f"{user} {when}"))
+    assert site.edges("activity") == (
+        {("in order", "pond"), ("reversed", "pond")} if last == "like" else set()
+    )
+
+
+def test_a_restated_block_with_a_new_id_outlasts_an_unblock_that_arrives_late(site):
+    site.send(event("block", time=1))
+    site.send(event("block", id="again"))
+    site.send(event("unblock", time=2))
+    assert site.edges("blocks") == {("mira", "pond")}
+
+
 def test_an_id_is_applied_once(site):
     assert site.send(event("follow", id=1), event("unfollow", id="1")) == (1, 1)
     assert site.send(event("unfollow", id=1)) == (0, 1)

@@ -95,16 +95,16 @@ def merge_edges(
     return written
 
 
-def merge_fresh_edges(writer: Writer, relation: Relation, rows: EdgeRows) -> int:
+def merge_fresh_edges(writer: Writer, relation: Relation, rows: EdgeRows, *, may_repeat: bool) -> int:
     """Merge what is happening now, and so comes after all that is stored, whatever its clock said.
 
-    A row that restates what is stored is taken for a retry, and leaves the stored time alone.
+    If rows `may_repeat`, one that restates what is stored is taken for a retry, and leaves its time alone.
     """
     old = f"{relation.table.name}.time"
     states = [name for name in _values(relation, rows) if name != "time"]
     on_conflict = f"""{overwrite(states)},
         time = CASE WHEN {old} > excluded.time THEN {old} ELSE excluded.time END
-        WHERE {old} IS NULL OR {_differs(relation, rows)}"""
+        WHERE {old} IS NULL OR {_differs(relation, rows) if may_repeat else "TRUE"}"""
     return _write(writer, relation, rows, _winners(relation, rows, by_time=False), on_conflict)
 
 

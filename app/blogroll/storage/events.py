@@ -1,7 +1,7 @@
 """Applying a batch of events: in any order, any number of times, all or nothing."""
 
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from itertools import compress
 from typing import Any, NamedTuple
@@ -94,12 +94,14 @@ def _apply_to_edges(writer: Writer, keyed: list[_Keyed], now: float) -> None:
         written = 0
         # Only its id tells one more like from a retry.
         if relation in edges.TALLIED and (tallied := [each for each in group if each.event.id is not None]):
-            written += edges.merge_fresh_edges(writer, relation, _tallies(writer, relation, tallied, now))
+            rows = _tallies(writer, relation, tallied, now)
+            written += edges.merge_fresh_edges(writer, relation, rows, may_repeat=False)
             group = [each for each in group if each.event.id is None]
         if timed := [each for each in group if each.event.time is not None]:
             written += edges.merge_edges(writer, relation, _edge_rows(relation, timed, now))
         if fresh := [each for each in group if each.event.time is None]:
-            written += edges.merge_fresh_edges(writer, relation, _edge_rows(relation, fresh, now))
+            rows, nameless = _edge_rows(relation, fresh, now), any(each.event.id is None for each in fresh)
+            written += edges.merge_fresh_edges(writer, relation, rows, may_repeat=nameless)
         if written and relation.table is activity:
             admired[relation.target].update(getattr(each, relation.target) for each in groups[relation])
     if any(admired.values()):
@@ -119,18 +121,31 @@ def _edge_rows(relation: Relation, group: list[_Keyed], now: float) -> dict[str,
 
 
 def _tallies(writer: Writer, relation: Relation, group: list[_Keyed], now: float) -> dict[str, Any]:
-    """Return rows whose counts are the stored ones, moved by one for each event."""
+    """Return rows whose counts are the stored ones, moved by one for each event.
+
+    An event that arrives late may move a count, but later ones have settled whether the edge stands.
+    """
     rows = _edge_rows(relation, group, now)
-    rows = {name: column[np.argsort(rows["time"])] for name, column in rows.items()}
+    rows = {name: column[np.argsort(rows["time"], kind="stable")] for name, column in rows.items()}
     named = list(zip(rows["user"].tolist(), rows[relation.target].tolist(), strict=True))
     target = activity.c[relation.target]
-    stored = select(activity.c.user, target, activity.c["count"]).where(
-        relation.rows(), activity.c.active, among(activity.c.user, {user for user, _ in named})
+    stored = select(activity.c.user, target, *activity.c["active", "count", "time"]).where(
+        relation.rows(), among(activity.c.user, {user for user, _ in named})
     )
-    counts = Counter({(user, key): count for user, key, count in writer.connection.execute(stored)})
-    for edge, active in zip(named, rows["active"], strict=True):
-        counts[edge] += 1 if active else -1
-    totals = np.array([counts[edge] for edge in named])
+    tallies = {
+        (user, key): (count if active else 0, latest)
+        for user, key, active, count, latest in writer.connection.execute(stored)
+    }
+    for (
+        edge,
+        active,
+        moment,
+    ) in zip(named, rows["active"], rows["time"], strict=True):
+        count, latest = tallies.get(edge, (0, None))
+        moved = max(count + (1 if active else -1), 0)
+        is_late = latest is not None and moment < min(latest, now)
+        tallies[edge] = count if is_late and not (count and moved) else moved, latest
+    totals = np.array([tallies[edge][0] for edge in named])
     return rows | {"active": totals > 0, "count": totals.clip(1, limits.COUNT)}
 
 
