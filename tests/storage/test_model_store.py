@@ -107,6 +107,13 @@ def test_pruning_spares_the_active_version_and_one_to_roll_back_to(store):
     assert not (store.shelf.folder / first).exists()
 
 
+def test_frequent_training_keeps_a_bounded_number_of_versions(store):
+    served = [promoted(store), promoted(store)]
+    tried, *rejected = (publish(store) for _ in range(5))
+    assert store.prune(timedelta(days=30), [tried], most=2) == rejected[:2]
+    assert store.versions() == [*served, tried, *rejected[2:]]
+
+
 @pytest.mark.parametrize("name", ["U.npy", "model.json", "manifest.json"])
 @pytest.mark.parametrize("damage", ["flip", "cut", "delete"])
 def test_any_damage_is_noticed(folder_store, name, damage):

@@ -147,13 +147,15 @@ class ModelStore:
         """Pin an earlier version. The one left is forgotten, so that rolling back again goes further back."""
         self._move(lambda old: Pointer(previous=old.previous).moved_to(version, pinned=True))
 
-    def prune(self, older_than: timedelta, in_use: Iterable[str] = ()) -> list[str]:
-        """Remove and return old versions, sparing the active one, one to roll back to and those in use."""
+    def prune(self, older_than: timedelta, in_use: Iterable[str] = (), most: int | None = None) -> list[str]:
+        """Remove and return old versions, and all but the latest `most`.
+
+        The active one, one to roll back to and those in use are spared.
+        """
         cutoff = f"{datetime.now(UTC) - older_than:{_TIME_IN_NAME}}"
         versions, spared = self.versions(), (self.active(), self.rollback_target(), *in_use)
-        doomed = [
-            version for version in versions if version[: len(cutoff)] <= cutoff and version not in spared
-        ]
+        latest = [version for version in versions[::-1][:most] if version[: len(cutoff)] > cutoff]
+        doomed = [version for version in versions if version not in (*latest, *spared)]
         with self._disk_errors():
             for version in doomed:
                 self.shelf.remove(version)

@@ -27,6 +27,7 @@ from blogroll.training.report import Progress, Report, reports_of
 from blogroll.training.tags import train_tags
 
 KEPT_FOR = timedelta(days=30)
+MOST_KEPT = 10
 # On smaller sites the threads of BLAS and FAISS mostly wait for each other, and on a busy machine for long.
 _THREADED_ROWS = 500_000
 
@@ -65,7 +66,8 @@ def train(
             objection = f"models {' and '.join(in_use)} are being compared until `blogroll experiments stop`"
         if objection is None and not store.promote(manifest.version):
             objection = f"model {store.active()} is pinned until `blogroll models unpin`"
-        return Outcome(manifest.version, manifest.counts, reports, objection, store.prune(KEPT_FOR, in_use))
+        pruned = store.prune(KEPT_FOR, in_use, MOST_KEPT)
+        return Outcome(manifest.version, manifest.counts, reports, objection, pruned)
 
 
 def _fit_and_publish(
