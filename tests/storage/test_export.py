@@ -1,5 +1,6 @@
 import json
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -8,6 +9,7 @@ from blogroll.settings import Settings
 from blogroll.storage import erasure, schema
 from blogroll.storage.banned_tags import ban_tag
 from blogroll.storage.database import Database
+from blogroll.storage.experiments import read_experiments, start_experiment, stop_experiment
 from blogroll.storage.files.exporting import export_folder
 from blogroll.storage.files.importing import import_folder
 from blogroll.storage.files.tables import FORMS
@@ -36,6 +38,8 @@ def busy(site, picture):
         {"kind": "impression", "blog": "pond", "variant": "theirs"},
         {"kind": "follow", "user": "gone", "blog": "pond"},
     )
+    start_experiment(site.database, 0.1, variant="theirs")
+    stop_experiment(site.database)
     ban_tag(site.database, "Spam")
     delete_record(site.database, "users", "gone")
     return site
@@ -64,6 +68,17 @@ def test_export_then_import_loses_nothing(busy, tmp_path, format):
     change = busy.change
     import_folder(busy.database, tmp_path / "dump [1]")
     assert busy.change == change
+
+
+def test_a_running_experiment_arrives_stopped(site, tmp_path):
+    running = start_experiment(site.database, 0.5, control="old", challenger="new")
+    export_folder(site.database, tmp_path / "dump")
+    with closing(Database.open(Settings(home=tmp_path / "other", database_url=None))) as other:
+        import_folder(other, tmp_path / "dump")
+        with other.read() as connection:
+            (arrived,) = read_experiments(connection)
+    assert arrived.stopped >= running.started
+    assert replace(arrived, stopped=None) == running
 
 
 def test_an_empty_site_makes_the_round_trip(site, tmp_path):

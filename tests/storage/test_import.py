@@ -136,6 +136,33 @@ def test_a_later_replace_restores_what_a_replace_removed_but_not_what_was_delete
     assert site.rows("SELECT id FROM users WHERE NOT deleted") == {("a",)}
 
 
+def test_replace_yields_to_a_later_request_that_changed_nothing(site, load):
+    load(blogs_csv="id,discoverable\nhidden,f\nkept,t\n")
+    as_of = time.time()
+    site.patch("blogs", "hidden", discoverable=False)
+    site.put("blogs", "kept")
+    load(as_of=as_of, blogs_csv="id,discoverable\nhidden,t\n")
+    assert site.rows("SELECT id FROM blogs WHERE discoverable") == {("kept",)}
+
+
+def test_replace_spares_what_moved_away_from_a_removed_parent(site, load):
+    load(
+        users_csv="id\nleaver\nheir\n",
+        blogs_csv="id,owner\npond,leaver\nbog,leaver\n",
+        posts_csv="id,blog\nmoved,bog\nleft,bog\n",
+        blocks_csv="user,blog,kind\ntom,pond,block\n",
+        activity_csv="user,kind,post\ntom,like,moved\ntom,like,left\n",
+    )
+    dump = {
+        "users_csv": "id\nheir\n",
+        "blogs_csv": "id,owner\npond,heir\n",
+        "posts_csv": "id,blog\nmoved,pond\n",
+    }
+    assert load(as_of=time.time(), **dump).removed == 3
+    assert site.edges("blocks") == {("tom", "pond")}
+    assert site.rows("SELECT id FROM activity JOIN posts ON posts.key = post") == {("moved",)}
+
+
 def test_replace_refuses_what_would_remove_too_much(load):
     with pytest.raises(InvalidError, match="is empty"):
         load(as_of=1, follows=[])

@@ -54,10 +54,13 @@ def merge_records(
         if now is not None and entity == "posts" and values.get("time") is None:
             values["time"] = now if stored.time is None and not stored.recorded else stored.time
         if not superseded and any(old[name] != value for name, value in values.items()):
-            updates.append((stored, values if now is None else values | {"written": now}))
+            updates.append((stored, values))
     if updates:
         _write(writer, table, updates)
         _ripple(writer, entity, updates)
+    if now is not None:
+        # Also when nothing differs, since an older dump may say otherwise.
+        writer.connection.execute(table.update().where(among(table.c.key, keyed)).values(written=now))
     return Merged(len(updates), len(records) - len(keyed))
 
 

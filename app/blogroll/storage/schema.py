@@ -38,7 +38,7 @@ def _entity(name: str, *fields: Column[Any]) -> Table:
         Column("change", BigInteger, nullable=False, index=True),
         Column("recorded", Boolean, nullable=False, server_default=false()),  # not merely named by an edge
         Column("deleted", Boolean, nullable=False, server_default=false()),
-        Column("written", Double),  # when a request last altered the record; imports leave it alone
+        Column("written", Double),  # when a request last wrote the record; imports leave it alone
         *fields,
     )
 

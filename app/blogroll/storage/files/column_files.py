@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from blogroll.errors import InvalidError
 from blogroll.storage.banned_tags import tag_key
@@ -22,6 +22,7 @@ _TOKENS = TypeAdapter(Tokens)
 _CELL_READERS: dict[str, Callable[[Any], Any]] = {
     "tags": lambda cell: _TOKENS.validate_python(parse_tokens(cell)),
     "tag": lambda cell: tag_key(cell, "tag"),
+    "share": TypeAdapter(Annotated[float, Field(gt=0, lt=1)]).validate_python,
     "blogs_need_records": TypeAdapter(bool).validate_python,
 }
 

@@ -1,5 +1,6 @@
 """Writing the tables out, from one snapshot, so that importing them loses nothing."""
 
+import time
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -7,7 +8,7 @@ from typing import Any, Literal
 
 import numpy as np
 from pydantic_core import to_json
-from sqlalchemy import ColumnElement, Connection, Select, Table, literal, select
+from sqlalchemy import ColumnElement, Connection, Select, Table, func, literal, select
 
 from blogroll.errors import ConflictError, NotFoundError
 from blogroll.storage import schema
@@ -41,6 +42,7 @@ _PARQUET_TYPES = {
     **dict.fromkeys(LIST_COLUMNS, "VARCHAR[]"),
     "vector": "DOUBLE[]",
     "count": "INTEGER",
+    "share": "DOUBLE",
 }
 
 
@@ -115,6 +117,9 @@ def _queries(user: int | None) -> dict[str, list[Query]]:
         "dismissed_tags": [rows("dismissed_tags", schema.dismissed_tags)],
     }
     if user is None:
+        # Models stay behind, so an experiment could not go on elsewhere.
+        stopped = func.coalesce(schema.experiments.c.stopped, time.time())
+        queries["experiments"] = [rows("experiments", schema.experiments, stopped=stopped)]
         for table in (schema.banned_tags, schema.seen_events, schema.tombstones, schema.site):
             queries[table.name] = [rows(table.name, table)]
     return queries

@@ -1,5 +1,6 @@
 """Importing a folder: read and check all of it, and only then write it, in one transaction."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,15 +14,15 @@ from blogroll.arrays import NO_KEY
 from blogroll.errors import InvalidError
 from blogroll.storage import erasure, ripples, schema
 from blogroll.storage.database import Database
-from blogroll.storage.fields import FIELDS
+from blogroll.storage.fields import FIELDS, Entity
 from blogroll.storage.files.checking import Rejects, check_columns
 from blogroll.storage.files.column_files import ColumnRows, read_columns
 from blogroll.storage.files.edge_loading import EDGE_TABLES, KeyedTable, load_edges
 from blogroll.storage.files.record_files import RecordRows, read_records
 from blogroll.storage.files.staging import stage
-from blogroll.storage.files.tables import FORMS, REFERENCES, Progress, TableFile, find_files
+from blogroll.storage.files.tables import ARMS, FORMS, REFERENCES, Progress, TableFile, find_files
 from blogroll.storage.ids import resolve, revive
-from blogroll.storage.record_rows import check_vector_lengths, merge_records, place_posts
+from blogroll.storage.record_rows import PARENTS, check_vector_lengths, merge_records, place_posts
 from blogroll.storage.statements import among
 from blogroll.storage.writer import TABLES, Writer, writing
 
@@ -112,6 +113,8 @@ def _write(
     progress: Progress,
 ) -> None:
     needs_records = "blogs" in tables and tables["blogs"].rows > 0
+    if as_of is not None:
+        summary.removed += _remove_missing_records(writer, tables.values(), as_of)
     edge_tables = {}
     for name in list(tables):
         table = tables.pop(name)  # so that its ids are freed once they are keys
@@ -150,8 +153,6 @@ def _write_records(
 ) -> None:
     entity, done = table.entity, 0
     summary.files[entity].repeated = table.repeated
-    if as_of is not None:
-        summary.removed += _remove_missing_records(writer, table, as_of)
     for records in table:
         if as_of is not None:
             revive(writer, entity, [record["id"] for record in records], as_of)
@@ -168,7 +169,38 @@ def _write_records(
         writer.insert(pictures, {"digest": [digest], "data": [table.pictures[digest].read_bytes()]})
 
 
-def _remove_missing_records(writer: Writer, table: RecordRows, as_of: float) -> int:
+def _remove_missing_records(writer: Writer, tables: Iterable[RecordRows | ColumnRows], as_of: float) -> int:
+    records = {table.entity: table for table in tables if isinstance(table, RecordRows)}
+    missing = {entity: _missing(writer, table, as_of) for entity, table in records.items()}
+    doomed = missing.get("users", set())
+    for entity in PARENTS:
+        if entity in records and doomed:
+            _move_out(writer, records[entity], doomed, as_of)
+        doomed = _children(writer, entity, doomed) | missing.get(entity, set())
+    for entity, ids in missing.items():
+        erasure.erase(writer, entity, ids, as_of)
+    return sum(map(len, missing.values()))
+
+
+def _move_out(writer: Writer, table: RecordRows, doomed: set[str], as_of: float) -> None:
+    """A blog or post that the table gives to another parent must not go with its former one."""
+    parent, at_risk = PARENTS[table.entity][0], _children(writer, table.entity, doomed)
+    for records in table:
+        moved = [
+            {"id": record["id"], parent: record[parent]}
+            for record in records
+            if record["id"] in at_risk and parent in record and record[parent] not in doomed
+        ]
+        merge_records(writer, table.entity, moved, as_of=as_of)
+
+
+def _children(writer: Writer, entity: Entity, parent_ids: set[str]) -> set[str]:
+    column, parent = PARENTS[entity]
+    parents = select(TABLES[parent].c.key).where(among(TABLES[parent].c.id, parent_ids))
+    return writer.values(select(TABLES[entity].c.id).where(TABLES[entity].c[column].in_(parents)))
+
+
+def _missing(writer: Writer, table: RecordRows, as_of: float) -> set[str]:
     stored = TABLES[table.entity]
     older = select(stored.c.id).where(stored.c.recorded, func.coalesce(stored.c.written, as_of) <= as_of)
     if table.entity == "posts":
@@ -176,8 +208,7 @@ def _remove_missing_records(writer: Writer, table: RecordRows, as_of: float) -> 
     missing = writer.values(older)
     for records in table:
         missing -= {record["id"] for record in records}
-    erasure.erase(writer, table.entity, missing, as_of)
-    return len(missing)
+    return missing
 
 
 def _keyed(writer: Writer, table: ColumnRows, summary: FileSummary) -> KeyedTable:
@@ -203,6 +234,10 @@ def _insert_missing(writer: Writer, name: str, keyed: KeyedTable) -> int:
         columns = (
             {"user": nobody, "blog": nobody} | keyed | {"kind": np.array(FORMS[name].kinds)[keyed["kind"]]}
         )
+    elif name == "experiments":
+        columns |= {
+            arm: np.where(keyed[arm] == "", np.array(None), keyed[arm]) for arm in keyed.keys() & ARMS
+        }
     parts = (
         {column: values[start : start + _ROWS_AT_ONCE] for column, values in columns.items()}
         for start in range(0, size, _ROWS_AT_ONCE)

@@ -30,6 +30,8 @@ def _record_form(entity: Entity, *required: str) -> TableForm:
     )
 
 
+ARMS = ("control", "challenger", "variant")
+
 # In the order of loading. The tables after `blocks` are there so that an export loses nothing.
 FORMS = {
     form.name: form
@@ -49,6 +51,7 @@ FORMS = {
             ("user", "blog", "recommendation", "variant"),
             ("impression", "click", "follow"),
         ),
+        TableForm("experiments", ("id", "started", "stopped", "share"), ARMS),
         TableForm("dismissed_tags", ("user", "tag"), ("time",)),
         TableForm("banned_tags", ("tag",)),
         TableForm("seen_events", ("id",)),
@@ -61,7 +64,7 @@ SITE_TABLES = tuple(FORMS)[: tuple(FORMS).index("undone")]  # those that a site 
 
 REFERENCES: dict[str, Entity] = {"user": "users", "blog": "blogs", "post": "posts"}
 ID_COLUMNS = frozenset({"id", "owner", "recommendation", "variant", "entity", "digest", *REFERENCES})
-TIME_COLUMNS = frozenset({"time", "as_of"})
+TIME_COLUMNS = frozenset({"time", "as_of", "started", "stopped"})
 LIST_COLUMNS = frozenset({"interests", "attributes", "tags", "images", "vector"})
 FLAG_COLUMNS = frozenset({"adult", "discoverable", "primary", "private", "blogs_need_records"})
 
