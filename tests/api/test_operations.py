@@ -1,8 +1,11 @@
 """`blogroll serve` as an operator meets it: processes, logs, metrics, and writes that take long."""
 
 import json
+import os
+import signal
 import socket
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -62,6 +65,17 @@ def test_real_workers_read_each_others_writes_and_share_their_metrics(trained, t
             assert worker.metric("blogroll_model_age_seconds") > 0
             worker.close()
     assert site.process.returncode == 0
+
+
+@pytest.mark.only_on("sqlite")
+def test_a_worker_that_dies_during_a_health_check_is_replaced_at_once(settings, tmp_path):
+    log = tmp_path / "serve.log"
+    with serving_command(settings, log, "--workers", "2"):
+        worker = next(line["process"] for line in lines(log) if "startup complete" in line["message"])
+        os.kill(worker, signal.SIGSTOP)
+        time.sleep(1.5)  # a check begins twice a second, and now waits
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda: f"[{worker}] died" in log.read_text(), seconds=30)
 
 
 @pytest.mark.only_on("sqlite")

@@ -15,6 +15,7 @@ from starlette.types import ASGIApp
 
 from blogroll.api.keys import KEY_FILE, api_key
 from blogroll.api.logs import log_config
+from blogroll.api.supervisor import supervise
 from blogroll.errors import UnavailableError
 from blogroll.serving.cache import open_cache
 from blogroll.settings import Settings
@@ -56,7 +57,7 @@ def run_server(host: str, port: int, workers: int, factory: Callable[[], ASGIApp
         if workers > 1:
             folder = stack.enter_context(TemporaryDirectory(prefix="blogroll-metrics-"))
             os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
-        uvicorn.run(
+        options = uvicorn.Config(
             f"{factory.__module__}:{factory.__name__}",
             factory=True,
             host=host,
@@ -72,6 +73,7 @@ def run_server(host: str, port: int, workers: int, factory: Callable[[], ASGIApp
             timeout_graceful_shutdown=_DRAIN_SECONDS,
             timeout_worker_healthcheck=_UNRESPONSIVE_SECONDS,
         )
+        supervise(options)
 
 
 def check_startup(settings: Settings, host: str, port: int) -> None:
