@@ -57,7 +57,7 @@ def ray_cluster(address: str) -> Iterator[Cluster]:
     one_thread = {"env_vars": {"NUMBA_NUM_THREADS": "1"}}
     try:
         ray.init(address, runtime_env=one_thread, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, RuntimeError, ValueError) as error:
+    except (ConnectionError, RuntimeError, ValueError, ray.exceptions.RayError) as error:
         raise UnavailableError(f"Cannot join the Ray cluster at {address}: {error}") from error
     try:
         yield RayCluster()
