@@ -21,6 +21,6 @@ def tidy_tag(tag: str) -> str:
 
 
 def fold_prefix(prefix: str) -> str:
-    """Fold the start of a tag. A final space stays, so that `new ` completes to `new york` but not `newts`."""
+    """Fold the start of a tag. A final space stays, so that `new ` completes to `new york`, not `newts`."""
     folded = fold_tag(prefix)
     return f"{folded} " if folded and prefix[-1].isspace() else folded

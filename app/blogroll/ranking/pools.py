@@ -101,8 +101,8 @@ class LiveCatalogue:
         return self._plain_pools[filters.adult]
 
     def standing(self, blog: int) -> Standing:
-        facts = (self.owner, self.primary, self.suggestible, self._adult)
-        return Standing.of_facts(blog, *(column.item(blog) for column in facts))
+        facts = self.owner[blog], self.primary[blog], self.suggestible[blog], self._adult[blog]
+        return Standing.of_facts(blog, *(fact.item() for fact in facts))
 
     def recast_by(self, blogs: BlogFacts) -> Keys:
         """Return the known blogs whose standing an update would alter."""
