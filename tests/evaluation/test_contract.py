@@ -8,7 +8,7 @@ import pytest
 from blogroll.evaluation.blogs import methods as blog_methods
 from blogroll.evaluation.blogs import splits
 from blogroll.evaluation.blogs.marks import Marks
-from blogroll.evaluation.blogs.problem import CASES, BlogProblem
+from blogroll.evaluation.blogs.problem import BlogProblem
 from blogroll.evaluation.tags import methods as tag_methods
 from blogroll.evaluation.tags.tensor import Tensor
 from blogroll.ranking.tags.question import Question
@@ -37,7 +37,7 @@ def tag_problem(snapshot, encoder):
 def test_a_blog_method_scores_every_blog_for_every_case_and_beats_chance(method, problem):
     assert not method.lacks(problem)
     score = method.fit(problem)
-    for questions in (problem.cases[case] for case in CASES):
+    for questions in (problem.cases[case] for case in ("known", "new user", "new blog")):
         scores = score(questions)
         assert scores.shape == (len(questions), problem.matrices.A.shape[1])
         assert np.isfinite(scores).all()

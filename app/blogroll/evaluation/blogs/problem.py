@@ -16,7 +16,7 @@ from blogroll.training.blogs.questions import Question, pose
 from blogroll.training.blogs.split import Split
 
 COMPONENTS = 200  # of each sparse source
-CASES = ("known", "new user", "new blog")
+FEWEST_NEWCOMERS = 15  # fewer users say nothing, and fewer blogs would nearly all fit in one list
 REHEARSED_QUESTIONS = 500
 
 
@@ -39,9 +39,11 @@ class BlogProblem:
         site = split.before
         # Every new user is asked with their likes and reblogs, since the published methods get those too.
         posed = pose(replace(split, visible=site), np.random.default_rng(seed), questions)
-        cases: dict[str, list[Question]] = {
-            case: asked for case, asked in posed.items() if asked and case in CASES
-        }
+        cases: dict[str, list[Question]] = {"known": posed["known"]} if posed["known"] else {}
+        if len(posed["new user"]) >= FEWEST_NEWCOMERS:
+            cases["new user"] = posed["new user"]
+        if posed["new blog"] and np.count_nonzero(split.new_blogs) >= FEWEST_NEWCOMERS:
+            cases["new blog"] = posed["new blog"]
         activity = log_weighted(site.activity())
         users, blogs = _sources(site.users, activity, seed), _sources(site.blogs, activity.T.tocsr(), seed)
         return cls(split, cases, users, blogs, seed)
