@@ -74,10 +74,8 @@ def test_a_warm_start_keeps_its_ground():
     A = dense.random_follows(200, 150, 0.08, 0)
     config = McConfig(12, sweeps=10)
     start = fit_mc(A, config, 0)
-    seen = []
-    again = fit_mc(A, replace(config, sweeps=1), 1, start, seen.append)
+    again = fit_mc(A, replace(config, sweeps=1), 1, start)
     assert mc_loss(A, *again, config) <= mc_loss(A, *start, config)
-    assert seen == [1]
 
 
 def test_threads_do_not_change_the_result(monkeypatch):

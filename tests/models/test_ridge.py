@@ -13,11 +13,11 @@ from tests.models import dense
 @pytest.mark.parametrize(("rows", "terms"), [(40, 300), (300, 40), (2100, 1600), (1600, 5000)])
 def test_each_solver_reaches_the_least_squares_answer(rows, terms):
     blocks = [dense.random_follows(rows, terms, 8 / terms, 0), dense.normal(1, rows, 7)]
-    targets, weights = dense.normal(2, rows, 3), (np.arange(rows) % 5).astype(np.float32)
+    targets = dense.normal(2, rows, 3)
     targets[:, 2] = 0
     X = np.hstack([blocks[0].toarray(), blocks[1]]).astype(np.float64)
-    exact = np.linalg.solve((X.T * weights) @ X + 4 * np.eye(terms + 7), (X.T * weights) @ targets)
-    M = fit_ridge(blocks, targets, 4, weights)
+    exact = np.linalg.solve(X.T @ X + 4 * np.eye(terms + 7), X.T @ targets)
+    M = fit_ridge(blocks, targets, 4)
     assert M.dtype == np.float32
     assert np.linalg.norm(M - exact) < 0.03 * np.linalg.norm(exact)
     assert_allclose(apply_ridge(blocks, M), X @ M, atol=1e-4)

@@ -4,7 +4,6 @@ Minimises Σ w (A − UVᵀ)² + λ(‖U‖² + ‖V‖²), where A is 1 and w i
 (Hu, Koren and Volinsky 2008). Only the pattern of A is read, never its values.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,7 +38,6 @@ def fit_mc(
     config: McConfig,
     seed: int,
     start: tuple[Floats, Floats] | None = None,
-    on_sweep: Callable[[int], None] | None = None,
     cluster: Cluster = LOCAL,
 ) -> tuple[Floats, Floats]:
     """Return U (users, rank) and V (blogs, rank), with VᵀV diagonal and descending."""
@@ -57,8 +55,6 @@ def fit_mc(
         stride = STRIDE if 1 < sweep < config.sweeps else 1.0
         gram, scale = _half_sweep(users, blogs, gram, scale, config, stride, cluster)
         gram, scale = _half_sweep(blogs, users, gram, scale, config, stride, cluster)
-        if on_sweep:
-            on_sweep(sweep)
     basis = np.linalg.eigh(gram / np.outer(scale, scale))[1][:, ::-1]
     return users.expand(basis * scale[:, None], A.shape[0]), blogs.expand(basis / scale[:, None], A.shape[1])
 

@@ -21,10 +21,9 @@ def fit_ridge(
     X: Block | list[Block],
     targets: Floats,
     regularization: float,
-    row_weights: Floats | None = None,
     steps: int = 20,
 ) -> Floats:
-    """Return the M, shape (features, targets), that minimises Σ w ‖xM − t‖² + λ‖M‖² over rows.
+    """Return the M, shape (features, targets), that minimises Σ ‖xM − t‖² + λ‖M‖² over rows.
 
     X: (rows, features), or blocks that stand side by side. A large problem gets at most `steps` iterations.
     """
@@ -32,11 +31,6 @@ def fit_ridge(
         raise ValueError("ridge regression needs a positive regularization")
     blocks = _as_blocks(X)
     targets = np.asarray(targets, np.float32)
-    if row_weights is not None:
-        kept = np.flatnonzero(row_weights)
-        roots = np.sqrt(row_weights[kept], dtype=np.float32)
-        blocks = [diags_array(roots, format="csr") @ block[kept] for block in blocks]
-        targets = roots[:, None] * targets[kept]
 
     # Most terms occur in one row. Such a feature only absorbs some of its row's error, which is the same as
     # giving that row less weight, so it can stay out of the solve and be recovered from the residual.
