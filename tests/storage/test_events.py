@@ -82,6 +82,17 @@ def test_a_restated_block_with_a_new_id_outlasts_an_unblock_that_arrives_late(si
     assert site.edges("blocks") == {("mira", "pond")}
 
 
+def test_a_date_without_dashes_is_not_taken_for_seconds():
+    times = [Event(**event("follow", time=when)).time for when in ("20240314", "2024-03-14", "1710374400")]
+    assert times == [1_710_374_400] * 3
+
+
+def test_a_tag_that_cannot_be_dismissed_is_named_by_its_event(site):
+    with pytest.raises(InvalidError) as refusal:
+        site.send(event("follow"), event("dismiss", tags=["#"]))
+    assert refusal.value.field == "events.1.tags"
+
+
 def test_an_id_is_applied_once(site):
     assert site.send(event("follow", id=1), event("unfollow", id="1")) == (1, 1)
     assert site.send(event("unfollow", id=1)) == (0, 1)

@@ -12,6 +12,7 @@ from sqlalchemy import select
 from blogroll import limits
 from blogroll.arrays import NO_KEY
 from blogroll.errors import InvalidError, TooLargeError
+from blogroll.spelling import fold_tag
 from blogroll.storage import edges, ripples
 from blogroll.storage.banned_tags import tag_key
 from blogroll.storage.database import Database
@@ -55,6 +56,9 @@ def _check(events: Sequence[Event]) -> None:
     for position, event in enumerate(events):
         if field := event.lacks():
             raise InvalidError(f"required in a `{event.kind}` event", field=f"events.{position}.{field}")
+        if event.kind == "dismiss":
+            for tag in event.tags or ():
+                tag_key(tag, f"events.{position}.tags")
 
 
 def _unseen(writer: Writer, events: Sequence[Event]) -> Sequence[Event]:
@@ -170,7 +174,7 @@ def _record_exposures(writer: Writer, keyed: list[_Keyed], now: float) -> None:
 
 def _dismiss_tags(writer: Writer, keyed: list[_Keyed], now: float) -> None:
     times = {
-        (user, tag_key(tag, "events.tags")): now if event.time is None else event.time
+        (user, fold_tag(tag)): now if event.time is None else event.time
         for event, user, _, _ in keyed
         if event.kind == "dismiss"
         for tag in event.tags or ()

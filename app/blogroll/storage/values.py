@@ -22,6 +22,7 @@ EARLIEST, LATEST = -62_135_596_800.0, 1e11
 NOT_A_TIME = "not a time in ISO 8601 or Unix seconds (milliseconds are not accepted)"
 IN_THE_FUTURE = "more than a day in the future, where it would override everything until then"
 
+_UNIX_SECONDS = re.compile(r"(?!(19|20)\d{6}$)-?[\d.]+")  # 20240314 is a date in ISO 8601
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -43,7 +44,7 @@ def _within_text_limit(tokens: list[str]) -> list[str]:
 def _seconds(value: object) -> float:
     try:
         if isinstance(value, str):
-            value = float(value) if re.fullmatch(r"-?[\d.]+", value) else datetime.fromisoformat(value)
+            value = float(value) if _UNIX_SECONDS.fullmatch(value) else datetime.fromisoformat(value)
         if isinstance(value, datetime):
             value = value.replace(tzinfo=value.tzinfo or UTC).timestamp()
     except ValueError:
