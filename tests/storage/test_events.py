@@ -87,12 +87,6 @@ def test_a_date_without_dashes_is_not_taken_for_seconds():
     assert times == [1_710_374_400] * 3
 
 
-def test_a_tag_that_cannot_be_dismissed_is_named_by_its_event(site):
-    with pytest.raises(InvalidError) as refusal:
-        site.send(event("follow"), event("dismiss", tags=["#"]))
-    assert refusal.value.field == "events.1.tags"
-
-
 def test_an_id_is_applied_once(site):
     assert site.send(event("follow", id=1), event("unfollow", id="1")) == (1, 1)
     assert site.send(event("unfollow", id=1)) == (0, 1)
@@ -106,7 +100,7 @@ def test_an_id_is_applied_once(site):
         (event("block", user=None), "events.1.user"),
         (event("like", blog=None), "events.1.post"),
         (event("tag", post="1"), "events.1.tags"),
-        (event("dismiss", tags=["#"]), "events.tags"),
+        (event("dismiss", tags=["#"]), "events.1.tags"),
     ],
 )
 def test_one_bad_event_undoes_its_batch(site, bad, field):
