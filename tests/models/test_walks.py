@@ -57,6 +57,15 @@ def test_a_transpose_has_its_heaviest_entries_first(seed):
     assert np.array_equal(transposed.to_scipy(12).toarray(), matrix.T)
 
 
+def test_a_transpose_of_several_blocks_is_ordered_by_priority():
+    rng = np.random.default_rng(0)
+    matrix = csr_array((rng.random((5, 150_000)) < 0.5) * rng.random((5, 150_000), np.float32))
+    transposed = Sparse.of(matrix).transposed(150_000, np.arange(1, 6, dtype=np.float32))
+    same_row = np.diff(np.arange(150_000).repeat(np.diff(transposed.indptr))) == 0
+    assert (np.diff(transposed.indices)[same_row] < 0).all()
+    assert np.array_equal(transposed.to_scipy(5).toarray(), matrix.T.toarray())
+
+
 @given(seeds)
 def test_regression_solves_the_dense_ridge_problem(seed):
     sparse, matrix, rng = draw(seed)

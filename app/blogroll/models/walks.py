@@ -11,9 +11,10 @@ from scipy.sparse import csr_array
 from blogroll.models import walk_kernels as kernels
 from blogroll.models.arrays import Floats, Keys, Mask, Offsets
 from blogroll.models.products import parts_dot
-from blogroll.models.threads import map_blocks, row_blocks
+from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
 
 ROW_LIMIT = 400  # entries read of any one row, so that a hub costs no more than a busy account
+_SORTED_AT_ONCE = 2**20  # entries
 
 
 class Votes(NamedTuple):
@@ -78,23 +79,25 @@ class Sparse:
     def transposed(self, columns: int, priority: Floats | None = None) -> "Sparse":
         """Return the transpose with each row's most important entries first: by default, the largest."""
         matrix = self.to_scipy(columns).T.tocsr()
-        rows = np.repeat(np.arange(columns, dtype=np.int64), np.diff(matrix.indptr))
-        importance = matrix.data if priority is None else priority[matrix.indices]
-        # Positive floats sort as their bits do, so one integer sort orders rows and entries at once.
-        order = np.argsort((rows << 32) - importance.astype(np.float32).view(np.int32), kind="stable")
-        return Sparse(
-            matrix.indptr.astype(np.int64), matrix.indices[order].astype(np.int32), matrix.data[order]
-        )
+        result = Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
+        for rows in sparse_blocks(result.indptr, _SORTED_AT_ONCE):
+            starts = result.indptr[rows.start : rows.stop + 1]
+            indices, data = result.indices[starts[0] : starts[-1]], result.data[starts[0] : starts[-1]]
+            importance = (data if priority is None else priority[indices]).astype(np.float32)
+            # Positive floats sort as their bits do, so one integer sort orders rows and entries at once.
+            ranks = (np.arange(len(starts) - 1) << 32).repeat(np.diff(starts)) - importance.view(np.int32)
+            order = ranks.argsort(kind="stable")
+            indices[:], data[:] = indices[order], data[order]
+        return result
 
     def row(self, row: int) -> Votes:
         span = slice(self.indptr[row], self.indptr[row + 1]) if 0 <= row < len(self) else slice(0)
         return Votes(self.indices[span], self.data[span])
 
     def without_diagonal(self) -> "Sparse":
-        own = self.indices == np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.indptr))
-        return Sparse(
-            self.indptr - np.append(0, own.cumsum())[self.indptr], self.indices[~own], self.data[~own]
-        )
+        off = self.indices != np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.indptr))
+        dropped = np.flatnonzero(~off).searchsorted(self.indptr)
+        return Sparse(self.indptr - dropped, self.indices[off], self.data[off])
 
     def lengths(self, rows: Keys) -> Floats:
         return kernels.lengths(self.indptr, rows)
