@@ -45,12 +45,8 @@ class Quiz:
         scores = user_rows @ blog_rows.T
         scores[self.closed] = -np.inf
         users, blogs = self.answers.nonzero()
-        starts = users.searchsorted(np.arange(len(self) + 1))
+        answered, counted = scores[users, blogs], min(DEPTH + 1, len(self.blogs))
+        scores.partition(-counted, axis=1)
         # Ties count against an answer, so that equal scores never look like a good ranking.
-        places = np.concatenate(
-            [
-                (row >= row[blogs[a:b], None]).sum(axis=1)
-                for row, a, b in zip(scores, starts, starts[1:], strict=False)
-            ]
-        )
+        places = (scores[users, -counted:] >= answered[:, None]).sum(axis=1)
         return float(self.answers.data @ ((places <= DEPTH) / np.log2(places + 1)) / len(self))
