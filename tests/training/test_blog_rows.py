@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.sparse import csr_array
 
+from blogroll import limits
 from blogroll.demo import community
 from blogroll.features.fitting import fit_space
 from blogroll.features.space import Encoder
@@ -18,7 +20,8 @@ from blogroll.storage.reading import read_site
 from blogroll.storage.snapshot import Activity, Edges
 from blogroll.storage.snapshot_reader import read_snapshot
 from blogroll.training.blogs.fitting import Recipe, fit_model
-from blogroll.training.blogs.questions import Askers, admit_new_blogs, pose
+from blogroll.training.blogs.questions import Askers, arrivals_of, pose
+from blogroll.training.blogs.quiz import DEPTH, Quiz
 from blogroll.training.blogs.search import climb
 from blogroll.training.blogs.sides import SideRecipe
 from blogroll.training.blogs.site import Site
@@ -57,7 +60,7 @@ def rows_when_the_hidden_follows_are_of(targets):
     ranker = BlogRanker(
         fit_model(split.visible, Recipe(McConfig(8), ALL_SOURCES, ALL_SOURCES), 0), site.encoder
     )
-    admit_new_blogs(ranker, split)
+    ranker.admit(*arrivals_of(split))
     questions = pose(split, np.random.default_rng(0))
     assert len(questions["known"]) == 40
     every_blog = np.arange(BLOGS, dtype=np.int32)
@@ -105,7 +108,7 @@ def test_the_ranker_sees_the_same_rows_in_training_and_in_serving(settings, data
     with database.read() as connection:
         model = ModelStore.open(settings).load(Model, version, read_site(connection))
     encoder, every_blog = Encoder(model.features), np.arange(80, dtype=np.int32)
-    askers = Askers(Site.of(snapshot, model.catalogue, encoder))
+    askers = Askers(snapshot, model.catalogue)
     training = BlogRanker(model.blogs, encoder)
 
     served, rank = [], BlogRanker.rank
@@ -128,6 +131,25 @@ def test_the_ranker_sees_the_same_rows_in_training_and_in_serving(settings, data
         np.testing.assert_allclose(
             rows, training.examine(askers.describe(asker.user), every_blog).rows, atol=2e-4
         )
+
+
+def test_the_largest_counts_stay_the_largest():
+    snapshot = plant(liking=True)
+    activity = replace(snapshot.activity, count=snapshot.activity.count * limits.COUNT)
+    asker = Askers(replace(snapshot, activity=activity), Catalogue.of(snapshot.blogs)).describe(0)
+    assert set(asker.like_counts) == {limits.COUNT}
+
+
+@pytest.mark.parametrize("blogs", [3, 200])
+def test_a_quiz_scores_each_answer_by_its_place_and_ties_count_against_it(blogs):
+    rng = np.random.default_rng(0)
+    scores, answers = rng.integers(40, size=(9, blogs)).astype(np.float32), rng.random((9, blogs)) < 0.3
+    answers[:, 0] = True
+    closed = (rng.random(answers.shape) < 0.2) & ~answers
+    quiz = Quiz.of(csr_array(answers), np.arange(blogs, dtype=np.int32), csr_array(closed))
+    places = (np.where(closed, -1, scores)[:, None] >= scores[:, :, None]).sum(axis=2).clip(1)
+    gains = (answers * (places <= DEPTH) / np.log2(places + 1)).sum(axis=1) / answers.sum(axis=1)
+    assert quiz.score(scores, np.eye(blogs, dtype=np.float32)) == pytest.approx(gains.mean())
 
 
 def test_the_search_finds_a_peak_within_its_bounds_and_budget():

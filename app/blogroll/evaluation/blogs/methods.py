@@ -14,7 +14,7 @@ from blogroll.evaluation.blogs.published import HIGH_RANK, LOW_RANK, Matrices, S
 from blogroll.evaluation.method import Method
 from blogroll.ranking.blogs.ranker import BlogRanker
 from blogroll.training.blogs import train_blogs
-from blogroll.training.blogs.questions import Question, admit_new_blogs
+from blogroll.training.blogs.questions import Question, arrivals_of
 
 BlogMethod = Method[BlogProblem, Scorer]
 
@@ -50,7 +50,7 @@ def _served(problem: BlogProblem) -> Scorer:
     model, _ = train_blogs(site.snapshot, site.catalogue, site.encoder, problem.seed, lambda step: None)
     assert model, "a site with questions has blogs"
     ranker = BlogRanker(model, site.encoder)
-    admit_new_blogs(ranker, split)
+    ranker.admit(*arrivals_of(split))
     popularity = _by_user(published.popularity)(problem)
 
     def score(questions: Sequence[Question]) -> Floats:

@@ -15,7 +15,7 @@ from blogroll.ranking.catalogue import Catalogue
 from blogroll.storage.snapshot import Snapshot
 from blogroll.training.blogs.fitting import Recipe, fit_model
 from blogroll.training.blogs.learning import TASKS, Example, fit_scorer, sit, validate
-from blogroll.training.blogs.questions import admit_new_blogs, pose
+from blogroll.training.blogs.questions import arrivals_of, pose
 from blogroll.training.blogs.site import Site
 from blogroll.training.blogs.split import hide
 from blogroll.training.blogs.tuning import tune
@@ -79,9 +79,11 @@ def _examples(
         questions = pose(split, rng, wanted // rounds)
         if any(questions.values()):
             ranker = BlogRanker(fit_model(split.visible, recipe, seed), site.encoder)
+            arrivals = arrivals_of(split)
+            del split  # its copy of the features makes room for the examples
             for task, asked in questions.items():
                 if task == "new blog":
-                    admit_new_blogs(ranker, split)
+                    ranker.admit(*arrivals)
                     asked = asked[: wanted // rounds // 2]  # each costs twice as much, and has more answers
                 yield from ((question.asker.user, sit(ranker, task, question, rng)) for question in asked)
 

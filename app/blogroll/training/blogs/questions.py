@@ -6,12 +6,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
+from blogroll import limits
 from blogroll.arrays import NO_KEY, Keys
 from blogroll.ranking.blogs.question import FOLLOWERS_READ, Asker
-from blogroll.ranking.blogs.ranker import BlogRanker, Case
+from blogroll.ranking.blogs.ranker import Case
+from blogroll.ranking.catalogue import Catalogue
 from blogroll.ranking.eligible import Eligible, Pool
 from blogroll.storage.contents import blog_contents, user_contents
-from blogroll.training.blogs.site import Site, count_activity, matrix_of
+from blogroll.storage.entities import Content
+from blogroll.storage.snapshot import Snapshot
+from blogroll.training.blogs.site import count_activity, matrix_of
 from blogroll.training.blogs.split import MOST_ASKED, Split
 
 GIVEN_FOLLOWS = (1, 2, 3, 3, 4, 5, 8)  # what a user who is just starting has followed
@@ -27,16 +31,15 @@ class Question:
 class Askers:
     """Describes the users of a site as the database would."""
 
-    def __init__(self, site: Site) -> None:
-        activity = site.snapshot.activity
-        self.follows = site.follows()
+    def __init__(self, snapshot: Snapshot, catalogue: Catalogue) -> None:
+        activity, shape = snapshot.activity, (len(snapshot.users), len(snapshot.blogs))
+        self.follows = matrix_of(snapshot.follows, shape)
         self.followers = self.follows.T.tocsr()
-        self.likes = count_activity(activity.where(~activity.reblog), site.shape)
-        self.reblogs = count_activity(activity.where(activity.reblog), site.shape)
-        self.avoided = matrix_of(site.snapshot.avoided, site.shape)
-        catalogue = site.catalogue
+        self.likes = count_activity(activity.where(~activity.reblog), shape)
+        self.reblogs = count_activity(activity.where(activity.reblog), shape)
+        self.avoided = matrix_of(snapshot.avoided, shape)
         owned = np.flatnonzero(catalogue.owner != NO_KEY)
-        self.owned = csr_array((1 + catalogue.primary[owned], (catalogue.owner[owned], owned)), site.shape)
+        self.owned = csr_array((1 + catalogue.primary[owned], (catalogue.owner[owned], owned)), shape)
 
     def describe(self, user: int) -> Asker:
         owned, marks = row_of(self.owned, user)
@@ -62,13 +65,14 @@ class Askers:
 
 def row_of(matrix: csr_array, row: int) -> tuple[Keys, Keys]:
     span = slice(matrix.indptr[row], matrix.indptr[row + 1])
-    return matrix.indices[span].astype(np.int32), matrix.data[span].astype(np.int32)
+    counts = np.minimum(matrix.data[span].astype(np.int64), limits.COUNT)
+    return matrix.indices[span].astype(np.int32), counts.astype(np.int32)
 
 
 def pose(split: Split, rng: np.random.Generator, most: int = MOST_ASKED) -> dict[Case, list[Question]]:
     """Return the questions of a split, at most `most` of each case."""
-    askers = Askers(split.before)
-    suggestible = split.before.catalogue.suggestible
+    askers = Askers(split.history, split.catalogue)
+    suggestible = split.catalogue.suggestible
     settled, new = Pool.of(suggestible & ~split.new_blogs), Pool.of(suggestible & split.new_blogs)
     questions: dict[Case, list[Question]] = {"known": [], "starting": [], "new user": [], "new blog": []}
     for user in _askers(split.next_follows, rng, most):
@@ -88,9 +92,11 @@ def pose(split: Split, rng: np.random.Generator, most: int = MOST_ASKED) -> dict
     return {case: [each for each in asked if len(each.answers)] for case, asked in questions.items()}
 
 
-def admit_new_blogs(ranker: BlogRanker, split: Split) -> None:
+def arrivals_of(split: Split) -> tuple[Keys, list[Content], csr_array]:
+    """Return the new blogs as a ranker admits them."""
     keys = np.flatnonzero(split.new_blogs).astype(np.int32)
-    ranker.admit(keys, blog_contents(split.before.snapshot, keys), split.before.activity().T.tocsr()[keys])
+    admirers = count_activity(split.history.activity, split.visible.shape).T.tocsr()
+    return keys, blog_contents(split.history, keys), admirers[keys]
 
 
 def _askers(answers: csr_array, rng: np.random.Generator, most: int) -> list[int]:
@@ -100,7 +106,7 @@ def _askers(answers: csr_array, rng: np.random.Generator, most: int) -> list[int
 def _newcomers(split: Split, askers: Askers, rng: np.random.Generator, most: int) -> Iterator[Asker]:
     """Half have liked and reblogged before their first follow; the others have only just signed up."""
     users = np.array(_askers(split.first_follows, rng, most), np.int32)
-    for keys, site in ((users[::2], split.before), (users[1::2], split.visible)):
-        for user, content in zip(keys.tolist(), user_contents(site.snapshot, keys), strict=True):
-            asker = askers.describe(user) if site is split.before else Asker(user=user)
+    for keys, snapshot in ((users[::2], split.history), (users[1::2], split.visible.snapshot)):
+        for user, content in zip(keys.tolist(), user_contents(snapshot, keys), strict=True):
+            asker = askers.describe(user) if snapshot is split.history else Asker(user=user)
             yield replace(asker, content=content, blog=NO_KEY)

@@ -52,24 +52,27 @@ class Site:
     def activity(self) -> csr_array:
         return count_activity(self.snapshot.activity, self.shape)
 
-    def showing(self, follows: Edges, activity: Activity) -> "Site":
-        """Return the site with fewer edges. Posts that are no longer liked leave their admirers' features."""
-        snapshot, before = replace(self.snapshot, follows=follows, activity=activity), self.snapshot.activity
-        posts = [
-            np.bincount(rows.user[rows.post != NO_KEY], minlength=self.shape[0])
-            for rows in (before, activity)
-        ]
-        changed = posts[0] != posts[1]
-        users = np.flatnonzero(changed).astype(np.int32)
-        if not len(users):
+    def showing(self, snapshot: Snapshot) -> "Site":
+        """Return the site with only some of its edges, or with more. Features follow likes and reblogs."""
+        users, blogs = self.users_in(snapshot), self._blogs_in(snapshot)
+        if users is self.users:
             return replace(self, snapshot=snapshot)
-        owner = self.catalogue.owner
-        blogs = np.flatnonzero(self.catalogue.primary & (owner != NO_KEY) & changed[owner]).astype(np.int32)
-        encode = self.encoder.encode
-        user_rows = _overwrite(self.users, users, encode(user_contents(snapshot, users), "user"))
-        blog_rows = _overwrite(self.blogs, blogs, encode(blog_contents(snapshot, blogs), "blog"))
-        axes = _term_axes(user_rows, blog_rows)
-        return replace(self, snapshot=snapshot, users=user_rows, blogs=blog_rows, term_axes=axes)
+        return replace(self, snapshot=snapshot, users=users, blogs=blogs, term_axes=_term_axes(users, blogs))
+
+    def users_in(self, snapshot: Snapshot) -> Features:
+        """Return the users' features as `showing` would."""
+        keys = _changed(self.snapshot.activity, snapshot.activity, self.shape[0])
+        if not len(keys):
+            return self.users
+        return _overwrite(self.users, keys, self.encoder.encode(user_contents(snapshot, keys), "user"))
+
+    def _blogs_in(self, snapshot: Snapshot) -> Features:
+        old, new = (each.activity.where(each.activity.reblog) for each in (self.snapshot, snapshot))
+        owned = np.isin(self.catalogue.owner, _changed(old, new, self.shape[0]))
+        keys = np.flatnonzero(self.catalogue.primary & owned).astype(np.int32)
+        if not len(keys):
+            return self.blogs
+        return _overwrite(self.blogs, keys, self.encoder.encode(blog_contents(snapshot, keys), "blog"))
 
 
 def matrix_of(edges: Edges, shape: tuple[int, int]) -> csr_array:
@@ -99,6 +102,12 @@ def _term_axes(*sides: Features) -> Floats:
     if not sample.nnz:
         return np.zeros((sample.shape[1], 0), np.float32)
     return truncated_svd(sample, TERM_COMPONENTS, seed=0, iterations=2)[2]
+
+
+def _changed(one: Activity, other: Activity, users: int) -> Keys:
+    """Return the users whose liked or reblogged posts differ. One activity must hold the other."""
+    posts = [np.bincount(rows.user[rows.post != NO_KEY], minlength=users) for rows in (one, other)]
+    return np.flatnonzero(posts[0] != posts[1]).astype(np.int32)
 
 
 def _overwrite(features: Features, keys: Keys, rows: Features) -> Features:

@@ -1,13 +1,15 @@
 """Hiding follows, so that a model fitted on the rest can be asked questions with known answers."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from blogroll.arrays import NO_KEY, Keys, Mask, Times
 from blogroll.ranking.blogs.graph import primary_links
-from blogroll.storage.snapshot import Edges
+from blogroll.ranking.catalogue import Catalogue
+from blogroll.storage.snapshot import Edges, Snapshot
 from blogroll.training.blogs.site import Site, matrix_of
 
 HIDDEN_SHARE = 0.12  # of an asked user's follows
@@ -27,7 +29,13 @@ class Split:
     new_blog_follows: csr_array
     new_users: Mask
     new_blogs: Mask
-    before: Site  # as `visible`, but with what new users and new blogs did before their hidden follows
+    history: Snapshot  # the visible one, plus the likes and reblogs of new users and of new blogs
+    catalogue: Catalogue  # unlike the visible one, it lets new blogs be suggested
+
+    @cached_property
+    def before(self) -> Site:
+        """The history as a whole site, which may cost another copy of every feature."""
+        return replace(self.visible.showing(self.history), catalogue=self.catalogue)
 
 
 def hide(site: Site, askable: Mask, rng: np.random.Generator) -> Split:
@@ -71,13 +79,13 @@ def conceal(site: Site, hidden: Mask, new_users: Mask, new_blogs: Mask, askable:
     since = _time_of(labels, activity.user, activity.blog)
     returned = _time_of(labels, owner_of[activity.blog], blog_of[activity.user])
     activity = activity.where(~(activity.time >= np.fmin(since, returned)))
-    before = site.showing(shown, activity)
+    history = replace(site.snapshot, follows=shown, activity=activity)
     old = ~new_users[activity.user] & ~np.append(new_blogs, False)[activity.blog]
 
     catalogue = replace(site.catalogue, suggestible=site.catalogue.suggestible & ~new_blogs)
     first = of_new_user & ~of_new_blog & askable[follows.user]
     return Split(
-        visible=replace(before.showing(shown, activity.where(old)), catalogue=catalogue),
+        visible=replace(site.showing(replace(history, activity=activity.where(old))), catalogue=catalogue),
         next_follows=matrix_of(follows.where(hidden), site.shape),
         first_follows=csr_array((place[first], (follows.user[first], follows.blog[first])), site.shape),
         new_blog_follows=matrix_of(
@@ -85,7 +93,8 @@ def conceal(site: Site, hidden: Mask, new_users: Mask, new_blogs: Mask, askable:
         ),
         new_users=new_users,
         new_blogs=new_blogs,
-        before=before,
+        history=history,
+        catalogue=site.catalogue,
     )
 
 

@@ -17,7 +17,7 @@ from blogroll.training.blogs.fitting import Recipe
 from blogroll.training.blogs.quiz import Quiz
 from blogroll.training.blogs.search import climb
 from blogroll.training.blogs.sides import Side, SideRecipe
-from blogroll.training.blogs.site import thinned
+from blogroll.training.blogs.site import count_activity, thinned
 from blogroll.training.blogs.split import Split
 from blogroll.training.report import Progress
 
@@ -49,8 +49,8 @@ def tune(split: Split, seed: int, progress: Progress) -> Tuning:
     progress("Weighing the feature sources")
     shown = Side.both(split.visible, A, seed)
     # Newcomers bring their early likes and reblogs, but the activity space has never seen those.
-    counts = split.before.activity()
-    users = replace(shown[0], features=split.before.users, counts=counts)
+    counts = count_activity(split.history.activity, A.shape)
+    users = replace(shown[0], features=split.visible.users_in(split.history), counts=counts)
     blogs = replace(shown[1], counts=counts.T.tocsr())
     new_users = Quiz.of(split.first_follows, famous)
     new_blogs = Quiz.of(split.new_blog_follows, np.flatnonzero(split.new_blogs).astype(np.int32))
