@@ -75,6 +75,22 @@ def test_dismissals_steer_away_from_their_kind(ranker):
         assert topics_for(ranker, replace(asker, dismissed=dismissed)).count(1 - topic) >= 8
 
 
+def test_dismissals_steer_the_popular_list_too(ranker):
+    topic = topics_for(ranker, Asker())[0]
+    asker = Asker(dismissed=keys(*range(topic, 5 * TOPICS, TOPICS)))
+    ranking = ranker.rank(asker, open_to(asker), 30)
+    assert topics_for(ranker, Asker(), 30).count(topic) > 1
+    assert (ranking.basis, len(ranking.keys)) == ("popular", 30)
+    assert topic not in ranking.keys % TOPICS
+
+
+@pytest.mark.parametrize("known", [(), (14,)])
+def test_blogs_that_are_not_yet_admitted_come_last_as_new(ranker, known):
+    ranking = ranker.rank_among(Asker(follows=keys(6)), keys(*known, BLOGS, BLOGS + 1))
+    assert ranking.keys.tolist() == [*known, BLOGS, BLOGS + 1]
+    assert [reason.kind for reason in ranking.reasons(ranking.keys)] == ["similar"] * len(known) + ["new"] * 2
+
+
 def test_copies_of_one_blog_take_one_place(ranker):
     copies = np.arange(BLOGS, BLOGS + 40, dtype=np.int32)
     text = about(3, count=40).profile.text

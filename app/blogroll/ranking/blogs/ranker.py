@@ -16,7 +16,7 @@ from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.question import Asker
 from blogroll.ranking.blogs.ranking import Ranking
 from blogroll.ranking.blogs.reasons import Explainer, basis_of
-from blogroll.ranking.blogs.scoring import BLEND, COLUMNS, Scorer
+from blogroll.ranking.blogs.scoring import BLEND, COLUMNS, SIGNALS, Scorer
 from blogroll.ranking.blogs.signals import measure
 from blogroll.ranking.blogs.table import BlogTable, Shelves
 from blogroll.ranking.blogs.taste import Taste
@@ -31,6 +31,8 @@ RELEVANCE = 0.8  # a newcomer's fit to the asker, as a share of that of the ten 
 
 _LIKENESS = {"neighbours": 1.0, "terms_nearest": 3.0, "embedding_nearest": 1.0}
 _BY_CONTENT, _BY_AUDIENCE = Scorer.fixed(_LIKENESS), Scorer.fixed(_LIKENESS | {"factors_nearest": 2.0})
+_BY_DISMISSALS = Scorer.fixed({"like_dismissed": SIGNALS["context"]["like_dismissed"]})
+_SPARE_FOR_DISMISSALS = 150
 _FITS = [COLUMNS[name] for name in ("direction", "terms_mean", "profile_terms", "wishes")]
 
 
@@ -71,7 +73,7 @@ class BlogRanker:
         """Return at most `count` eligible blogs, with near-copies of better ones last."""
         taste = self._taste(asker)
         if basis_of(taste) == "popular":
-            return self._by_popularity(eligible.keep(self.popular[: count + len(eligible.excluded)])[:count])
+            return self._most_followed(taste, eligible, count)
         examined = self._examine(taste, eligible, count)
         scorer = self._scorer(examined.case)
         scores = scorer.score(examined.rows)
@@ -168,6 +170,18 @@ class BlogRanker:
         bar = RELEVANCE * fits[order[:10]].mean(axis=0)
         described = (np.diff(blogs.terms.indptr) > 0) | blogs.embedding.any(axis=1)
         return blogs.keys[self._order_newcomers(examined, new & described & (fits > bar.clip(0)).any(axis=1))]
+
+    def _most_followed(self, taste: Taste, eligible: Eligible, count: int) -> Ranking:
+        """For an asker of whom nothing is known but, perhaps, what they dismissed."""
+        depth = count + _SPARE_FOR_DISMISSALS if taste.dismissed else count
+        keys = eligible.keep(self.popular[: depth + len(eligible.excluded)])[:depth]
+        if not taste.dismissed:
+            return self._by_popularity(keys)
+        examined = self._examine(taste, keys, count)
+        keys, odds = examined.blogs.keys, np.exp(_BY_DISMISSALS.score(examined.rows))
+        appeal = self._model.graph.followers.lengths(keys) * odds
+        best = descending(appeal)[:count]
+        return Ranking.by_popularity(keys[best], appeal[best])
 
     def _by_popularity(self, keys: Keys) -> Ranking:
         return Ranking.by_popularity(keys, self._model.graph.followers.lengths(keys))

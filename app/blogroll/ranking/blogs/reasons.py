@@ -35,7 +35,13 @@ class Explainer:
     vocabulary: Vocabulary
 
     def explain(self, keys: Keys) -> list[Reason]:
-        positions = (keys[:, None] == self.blogs.keys).argmax(axis=1).astype(np.int32)
+        """A blog that was not measured is too new to have been admitted."""
+        measured, positions = np.nonzero(keys[:, None] == self.blogs.keys)
+        found = self._explain(positions.astype(np.int32)) if len(positions) else []
+        reasons = dict(zip(measured.tolist(), found, strict=True))
+        return [reasons.get(place) or Reason("new") for place in range(len(keys))]
+
+    def _explain(self, positions: Keys) -> list[Reason]:
         kinds, blogs = self._kinds(self.rows[positions]), self.blogs.take(positions)
         # `network` names no blog, since that would tell who follows what.
         alike = self._alike(blogs) if "similar" in kinds else []
