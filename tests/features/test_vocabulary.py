@@ -26,7 +26,7 @@ def test_an_interest_meets_both_the_tag_and_the_word():
     vocabulary = Vocabulary.fit(blogs)
     scores = (vocabulary.weigh(blogs) @ vocabulary.weigh([about(tags=("knitting",))]).T).toarray().ravel()
     assert scores[0] > scores[1] > scores[2] == 0
-    assert sorted(vocabulary.kinds()[vocabulary.columns_of("Knitting")]) == [Kind.WORD, Kind.TAG]
+    assert sorted(vocabulary.hashes[vocabulary.columns_of("Knitting")] % len(Kind)) == [Kind.WORD, Kind.TAG]
     assert not len(vocabulary.columns_of("unheard of"))
 
 

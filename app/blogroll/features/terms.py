@@ -29,10 +29,6 @@ class Kind(IntEnum):
     LANGUAGE = 3
 
 
-def kinds_of(hashes: Hashes) -> NDArray[np.uint8]:
-    return (hashes & np.uint64(3)).astype(np.uint8)
-
-
 def terms_of(content: Content) -> Terms:
     """A tag counts both whole and as words, so that an interest meets blogs that only write about it."""
     profile = content.profile

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from blogroll.arrays import NO_KEY, Floats, Keys
-from blogroll.features.terms import Hashes, hash_terms, kinds_of, terms_of
+from blogroll.features.terms import Hashes, hash_terms, terms_of
 from blogroll.storage.entities import Content, Profile
 
 MOST_TERMS = 2**18
@@ -18,7 +18,7 @@ ROW_TERMS = 400  # a row keeps its heaviest terms, so that memory follows the nu
 
 @dataclass(frozen=True)
 class Vocabulary:
-    """Terms by column. Only hashes are kept, so a model holds nobody's text."""
+    """Terms by column. Only hashes are kept, so it holds nobody's text."""
 
     hashes: Hashes  # ascending
     idf: Floats
@@ -38,10 +38,6 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.hashes)
-
-    def kinds(self) -> NDArray[np.uint8]:
-        """Return the `Kind` of each column."""
-        return kinds_of(self.hashes)
 
     def find(self, hashes: Hashes) -> Keys:
         """Return each hash's column, or NO_KEY."""

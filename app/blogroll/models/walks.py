@@ -45,6 +45,9 @@ class Votes(NamedTuple):
         return Votes(self.keys, np.multiply(self.values, factors, dtype=np.float32))
 
 
+NO_VOTES = Votes.each(np.empty(0, np.int32))
+
+
 @dataclass(frozen=True, slots=True)
 class Sparse:
     """A matrix by rows. Rows outside it count as empty, and a row cut short loses its last entries."""

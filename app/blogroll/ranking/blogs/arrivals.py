@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 from blogroll.arrays import Keys, Mask
 from blogroll.features.space import Features
 from blogroll.features.vocabulary import Vocabulary
-from blogroll.models.walks import Sparse, Votes
+from blogroll.models.walks import NO_VOTES, Sparse, Votes
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.projection import with_constant
 from blogroll.ranking.blogs.table import BlogTable, Shelf
@@ -33,7 +33,7 @@ def describe_arrivals(
 def find_proxies(terms: Sparse, wanted: Mask, shelf: Shelf, followers: Sparse) -> Sparse:
     """Return, for each wanted row, weights on followed blogs whose terms add up to its own."""
     starts = np.zeros(len(terms) + 1, np.int64)
-    found = [Votes.each(np.empty(0, np.int32))]
+    found = [NO_VOTES]
     for row in np.flatnonzero(wanted & (np.diff(terms.indptr) > 0)).tolist():
         own = terms.row(row)
         alike = shelf.matching(own, PROXY_BUDGET)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from blogroll.arrays import Floats, Keys, union
-from blogroll.models.walks import Sparse, Votes
+from blogroll.models.walks import NO_VOTES, Sparse, Votes
 from blogroll.ranking.blogs.model import BlogModel
-from blogroll.ranking.blogs.taste import NO_VOTES, Taste
+from blogroll.ranking.blogs.taste import Taste
 
 BUDGET = 6_000  # entries read by one walk
 VOTERS = 100  # the users most like the asker, whose follows count as votes

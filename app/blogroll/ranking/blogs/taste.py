@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.sparse import csr_array
 
-from blogroll.arrays import NO_KEY, Floats, Keys, no_keys
+from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.space import Encoder
 from blogroll.models.als import McConfig, fold_in
-from blogroll.models.walks import Sparse, Votes
+from blogroll.models.walks import NO_VOTES, Sparse, Votes
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.projection import with_constant
 from blogroll.ranking.blogs.question import Asker
@@ -17,7 +17,6 @@ from blogroll.storage.entities import Content
 
 FOLDED_FOLLOWS = 400
 COMPARED_BLOGS = 64  # each is compared with each candidate
-NO_VOTES = Votes.each(no_keys())
 
 
 @dataclass(frozen=True, slots=True)

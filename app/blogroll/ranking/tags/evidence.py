@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from blogroll.arrays import Floats, Keys, Mask, no_keys
-from blogroll.models.walks import Sparse, Votes
+from blogroll.models.walks import NO_VOTES, Sparse, Votes
 from blogroll.ranking.tags.model import TagModel
-from blogroll.ranking.tags.question import NO_VOTES
 from blogroll.ranking.tags.scope import Scope
 from blogroll.ranking.tags.taste import query_of
 

@@ -7,15 +7,13 @@ from typing import Literal, NamedTuple
 from blogroll.arrays import NO_KEY, Floats, Keys, no_keys
 from blogroll.features.space import Features
 from blogroll.features.text import visible
-from blogroll.models.walks import Votes
+from blogroll.models.walks import NO_VOTES, Votes
 from blogroll.spelling import fold_tag, tidy_tag
 from blogroll.storage.uses import Use
 
 ReasonKind = Literal[
     "habit", "on_post", "in_draft", "similar_posts", "pictures", "related", "followed", "interests", "popular"
 ]
-
-NO_VOTES = Votes.each(no_keys())
 
 HISTORY = 200  # an author's latest uses that count
 FOLLOWS = 50

@@ -7,11 +7,11 @@ from itertools import chain
 import numpy as np
 
 from blogroll.arrays import Keys, Mask
-from blogroll.models.walks import Votes
+from blogroll.models.walks import NO_VOTES, Votes
 from blogroll.ranking.tags.census import Census
 from blogroll.ranking.tags.habits import Habits
 from blogroll.ranking.tags.phrases import phrase_of, phrases_in
-from blogroll.ranking.tags.question import NO_VOTES, Question
+from blogroll.ranking.tags.question import Question
 
 POST_USES = 300  # the most that are read from one post
 
