@@ -88,13 +88,12 @@ def test_threads_do_not_change_the_result(monkeypatch):
 
 
 @pytest.mark.parametrize("follows", [0, 1, 7, 60])
-@pytest.mark.parametrize("strength", [0, 25])
-def test_fold_in_solves_the_normal_equations(follows, strength):
+def test_fold_in_solves_the_normal_equations(follows):
     _, V = fit_mc(dense.random_follows(150, 90, 0.1, 0), McConfig(21, 10, 1), 0)
-    followed, prior = np.arange(follows, dtype=np.int32), dense.normal(1, 21)
-    system = V.T @ V + 19 * V[followed].T @ V[followed] + (2 + strength) * np.eye(21)
-    exact = np.linalg.solve(system, 20 * V[followed].sum(axis=0) + strength * prior)
-    u = fold_in(V, gram_diagonal(V), followed, 20, 2, prior, strength)
+    followed = np.arange(follows, dtype=np.int32)
+    system = V.T @ V + 19 * V[followed].T @ V[followed] + 2 * np.eye(21)
+    exact = np.linalg.solve(system, 20 * V[followed].sum(axis=0))
+    u = fold_in(V, gram_diagonal(V), followed, 20, 2)
     assert np.linalg.norm(u - exact) <= 2e-3 * np.linalg.norm(exact)
 
 

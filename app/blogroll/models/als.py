@@ -168,24 +168,12 @@ def gram_diagonal(V: Floats) -> Floats:
     return np.einsum("ij,ij->j", V, V, dtype=np.float64).astype(np.float32)
 
 
-def fold_in(
-    V: Floats,
-    gram: Floats,
-    followed: Keys,
-    confidence: float,
-    regularization: float,
-    prior: Floats | None = None,
-    strength: float = 0.0,
-) -> Floats:
+def fold_in(V: Floats, gram: Floats, followed: Keys, confidence: float, regularization: float) -> Floats:
     """Return one user's factors u, shape (rank,), with the blog factors held fixed.
 
     V: from `fit_mc`. gram: its `gram_diagonal`. followed: distinct rows of V.
-    A prior adds strength × ‖u − prior‖² to the loss, so `strength` competes with gram + regularization.
     """
-    if prior is None:
-        prior, strength = np.zeros(len(gram), np.float32), 0.0
-    diagonal = gram + np.float32(regularization + strength)
-    return solve_alone(V, diagonal, followed, prior * np.float32(strength), float(confidence))
+    return solve_alone(V, gram + np.float32(regularization), followed, float(confidence))
 
 
 def weighted_error(A: csr_array, U: Floats, V: Floats, confidence: float) -> float:

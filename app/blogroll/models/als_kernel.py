@@ -43,14 +43,13 @@ def solve_rows(
 
 
 @njit(cache=True, nogil=True, fastmath=True)
-def solve_alone(V: Floats, diagonal: Floats, followed: Keys, pull: Floats, confidence: float) -> Floats:
-    """Solve one row from nothing, where VᵀV + λI is `diagonal` and `pull` adds to the right-hand side."""
+def solve_alone(V: Floats, diagonal: Floats, followed: Keys, confidence: float) -> Floats:
+    """Solve one row from nothing, where VᵀV + λI is `diagonal`."""
     rank = len(diagonal)
     scratch = np.zeros((4, -(-rank // WIDTH) * WIDTH), np.float32)
     scale = np.empty(rank, np.float32)
     for k in range(rank):
         scale[k] = 1 / np.sqrt(diagonal[k])
-        scratch[RESIDUAL, k] = pull[k] * scale[k]
     Z = np.zeros((len(followed), scratch.shape[1]), np.float32)
     every = np.empty(len(followed), np.int32)
     for i, j in enumerate(followed):
@@ -69,7 +68,7 @@ def solve_alone(V: Floats, diagonal: Floats, followed: Keys, pull: Floats, confi
 def _solve(
     V: Floats, indices: Keys, start: int, stop: int, scratch: Floats, c: float, steps: int, tolerance: float
 ) -> None:
-    """Move SOLUTION toward the answer. RESIDUAL comes in holding any further right-hand side."""
+    """Move SOLUTION toward the answer. RESIDUAL must come in as zero."""
     _combine(scratch, RESIDUAL, RESIDUAL, -1.0, SOLUTION)
     _accumulate(V, indices, start, stop, scratch, RESIDUAL, c, 1 - c, SOLUTION, np.True_)
     error = _combine(scratch, DIRECTION, RESIDUAL, 0.0, RESIDUAL)
