@@ -44,9 +44,7 @@ class Counts:
     related: Sparse = field(default_factory=_no_rows)  # the chance of a tag, given another in the same use
     uses: Floats = field(default_factory=_just_zero)  # by tag, as a share of all uses
     trend: Floats = field(default_factory=_just_zero)  # the same among the latest uses
-    topics: Keys = field(
-        default_factory=no_keys
-    )  # popular tags, each reaching authors whom earlier ones miss
+    topics: Keys = field(default_factory=no_keys)  # popular tags, each for authors whom earlier ones miss
 
 
 @dataclass(frozen=True)

@@ -26,9 +26,7 @@ class Corpus:
     standings: Keys  # (blogs, 4)
     rows: dict[int, int]  # of `features`, by post: the posts with content that were tagged last
     features: Features
-    phrases: dict[
-        int, list[str]
-    ]  # by post, for the latest of those: the forms of tags that stand in the text
+    phrases: dict[int, list[str]]  # by post, for the latest of those: the forms of tags in its text
 
     @classmethod
     def of(cls, snapshot: Snapshot, encoder: Encoder) -> "Corpus":
