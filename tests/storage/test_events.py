@@ -58,7 +58,10 @@ def test_untimed_events_happen_in_order_and_after_all_that_is_stored(site):
     assert site.change == 2
 
 
-@pytest.mark.parametrize("when", [time.time() + 2 * 86400, 1.7e12, "yesterday", float("nan"), True])
+@pytest.mark.parametrize(
+    "when",
+    [pytest.param(time.time() + 2 * 86400, id="two days ahead"), 1.7e12, "yesterday", float("nan"), True],
+)
 def test_times_that_cannot_be_right_are_refused(when):
     with pytest.raises(ValidationError, match="time"):
         Event(**event("follow", time=when))
