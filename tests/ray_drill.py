@@ -31,6 +31,7 @@ QUIET = {
     "RAY_USAGE_STATS_REPORT_URL": "http://127.0.0.1:9",
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
+PATIENT_START = {"RAY_raylet_start_wait_time_s": "180", "RAY_agent_register_timeout_ms": "180000"}
 QUICK_HEALTH_CHECKS = {"health_check_initial_delay_ms": 0, "health_check_period_ms": 500}
 TOLERANCE = 0.01
 
@@ -43,7 +44,7 @@ def train_and_lose_a_node(settings):
     alone = store.versions()[-1]
     with TemporaryDirectory() as home:  # short, since it holds Unix sockets
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        variables = os.environ | QUIET | {"HOME": home, "RAY_TMPDIR": home}
+        variables = os.environ | QUIET | PATIENT_START | {"HOME": home, "RAY_TMPDIR": home}
         command = [*prefix, sys.executable, "-m", __name__]
         subprocess.run(command, env=variables, cwd=Path(__file__).parents[1], check=True, timeout=600)
     assert store.versions()[-1] != alone

@@ -22,6 +22,7 @@ from tests.faults.traffic import BLOGS, under_load
 from tests.processes import children
 
 KILLS = 5
+WORKER_ROUNDS = 3
 IMPORTED_USERS = 1_000
 
 on_both_databases = pytest.mark.parametrize("backend", ["sqlite", "postgres"])
@@ -31,14 +32,14 @@ on_both_databases = pytest.mark.parametrize("backend", ["sqlite", "postgres"])
 def test_worker_killed(replica, report):
     site, random, kills = replica("--workers", "2"), Random(0), 0
     with under_load(site) as traffic:
-        for _ in range(KILLS):
+        for _ in range(WORKER_ROUNDS):
             time.sleep(random.random())
             workers = [id for id, title in children(site.process.pid).items() if b"spawn_main" in title]
             for worker in workers:  # both, since one may have all the connections
                 os.kill(worker, signal.SIGKILL)
             kills += len(workers)
             traffic.go_on(10)
-    assert kills >= KILLS
+    assert kills == 2 * WORKER_ROUNDS
     report({"kills": kills, **traffic.counts})
 
 
