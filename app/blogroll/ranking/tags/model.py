@@ -76,4 +76,3 @@ class TagModel:
     associations: Associations = field(default_factory=Associations)
     factors: Factors | None = None
     judge: Judge | None = None  # None if there was too little to learn from
-    standings: Keys = field(default_factory=no_keys)  # (blogs, 4) each blog's `Standing` when it was read

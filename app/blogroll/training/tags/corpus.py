@@ -23,7 +23,6 @@ SCANNED_CHARACTERS_IN_ALL = 10_000_000
 class Corpus:
     snapshot: Snapshot
     uses: list[Use]  # in the order of their posts
-    standings: Keys  # (blogs, 4)
     rows: dict[int, int]  # of `features`, by post: the posts with content that were tagged last
     features: Features
     phrases: dict[int, list[str]]  # by post, for the latest of those: the forms of tags in its text
@@ -37,9 +36,7 @@ class Corpus:
         posts = [post for post in tagged if post.text or post.pictures][:ENCODED_POSTS]
         features = encoder.encode([Content(posts=(replace(post, tags=()),)) for post in posts], "draft")
         rows = {post.key: row for row, post in enumerate(posts)}
-        return cls(
-            snapshot, uses, np.array(list(standings.values()), np.int32), rows, features, _scan(posts, uses)
-        )
+        return cls(snapshot, uses, rows, features, _scan(posts, uses))
 
     def draft(self, post: int) -> Draft:
         if post not in self.rows:

@@ -35,7 +35,6 @@ def fit_signals(corpus: Corpus, uses: Sequence[Use], seed: int) -> TagModel:
         _count(corpus, ledger, use_tags, post_tags, newest),
         fit_associations(corpus, ledger, described),
         fit_factors(ledger, use_tags, newest, described, seed),
-        standings=corpus.standings,
     )
 
 

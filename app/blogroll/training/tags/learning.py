@@ -41,11 +41,11 @@ class Lesson:
 def train_tags(
     snapshot: Snapshot, encoder: Encoder, seed: int, progress: Progress
 ) -> tuple[TagModel | None, Report]:
-    """With no public tags the model only records how the blogs stood, if there are any."""
+    """With no public tags there is no model."""
     progress("Reading tags")
     corpus = Corpus.of(snapshot, encoder)
     if not corpus.uses:
-        return TagModel(standings=corpus.standings) if len(corpus.standings) else None, Report()
+        return None, Report()
     return fit_tags(corpus, seed, progress)
 
 
