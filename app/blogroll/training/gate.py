@@ -7,6 +7,7 @@ from blogroll.training.report import Figure, Report
 
 # A model is far below the active one under this share of its figure, and of its lead over popularity.
 FAR_BELOW = 0.7
+_POPULAR_FLOOR = 0.05  # popularity often scores next to nothing, and any model would lead that by far
 
 
 def below_popularity(reports: Mapping[str, Report]) -> str | None:
@@ -19,19 +20,24 @@ def below_popularity(reports: Mapping[str, Report]) -> str | None:
 
 
 def far_below(reports: Mapping[str, Report], active: Mapping[str, Report]) -> str | None:
-    """Return the objection, if the model is far below the active one on the tasks that both were set.
+    """Return the objection, if the model is far below the active one on a task that both were set.
 
     As a site grows its questions get harder, for popularity too, so a lower figure alone is no objection.
     """
     for part in sorted(reports.keys() & active.keys()):
         earlier = {figure.task: figure for figure in active[part].figures}
-        figures = [figure for figure in reports[part].figures if figure.task in earlier]
-        value, popular, questions = _pooled(figures)
-        old_value, old_popular, old_questions = _pooled([earlier[figure.task] for figure in figures])
-        lost_lead = value * old_popular <= FAR_BELOW * old_value * popular
-        if lost_lead and _clearly_below(value, FAR_BELOW * old_value, min(questions, old_questions)):
-            return f"for {part} it scores {value:.3f}, far below the active model's {old_value:.3f}"
+        for new in reports[part].figures:
+            old = earlier.get(new.task)
+            if old is None or _lead(new) > FAR_BELOW * _lead(old):
+                continue
+            if _clearly_below(new.value, FAR_BELOW * old.value, min(new.questions, old.questions)):
+                scores = f"{new.value:.3f} on {new.task}"
+                return f"for {part} it scores {scores}, far below the active model's {old.value:.3f}"
     return None
+
+
+def _lead(figure: Figure) -> float:
+    return figure.value / (figure.popular + _POPULAR_FLOOR)
 
 
 def _pooled(figures: Sequence[Figure]) -> tuple[float, float, int]:
