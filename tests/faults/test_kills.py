@@ -55,15 +55,18 @@ def test_importer_killed(trained, replica, database, tmp_path, report):
         for number in range(KILLS):
             folder = dump(tmp_path / f"batch{number}")
             with running("import", folder) as importer:
-                time.sleep(seconds * (0.5 + (number + random.random()) / KILLS / 2))
-                importer.send_signal(signal.SIGSTOP)
-                counts["while writing"] += is_locked(trained)
+                time.sleep(seconds * random.uniform(0.3, 0.6))
+                # The transaction is a small part of the run, so most kills wait for it.
+                while not (writing := is_locked(trained, importer)) and number and importer.poll() is None:
+                    time.sleep(random.uniform(0, 0.03))
+                counts["while writing"] += writing
             found = imported(database, folder)
             assert found in ((0, 0), whole)
             counts["whole" if found == whole else "undone"] += 1
         with running("import", folder) as importer:
             assert importer.wait() == 0
         assert imported(database, folder) == whole
+    assert counts["while writing"]
     report({**counts, **traffic.counts})
 
 
@@ -101,10 +104,13 @@ def imported(database, folder):
         return len(connection.scalars(keys).all()), edges
 
 
-def is_locked(settings):
+def is_locked(settings, process):
+    """Whether a process holds the write lock. If it does, it is left stopped."""
+    process.send_signal(signal.SIGSTOP)
     with closing(Database(settings, busy_seconds=1)) as database:
         try:
             with database.write():
+                process.send_signal(signal.SIGCONT)
                 return False
         except UnavailableError:
             return True

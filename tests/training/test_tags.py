@@ -8,6 +8,8 @@ from sqlalchemy import select
 
 from blogroll.features.fitting import fit_space
 from blogroll.features.space import Encoder, Features
+from blogroll.ranking.catalogue import Catalogue
+from blogroll.ranking.pools import LiveCatalogue
 from blogroll.ranking.tags.census import Census
 from blogroll.ranking.tags.listing import Listing
 from blogroll.ranking.tags.question import Draft, Question
@@ -107,7 +109,7 @@ def test_training_and_serving_see_the_same_rows(site_of, database, settings):
     with database.write() as connection:
         connection.execute(schema.posts.update().where(schema.posts.c.key == latest).values(tags=None))
 
-    live = LiveTags(model, encoder, settings)
+    live = LiveTags(model, encoder, LiveCatalogue(Catalogue.of(snapshot.blogs, snapshot.posts)), settings)
     with database.read() as connection:
         served = live.listing(
             connection, TagRequest(Names("mira", "b0"), snapshot.posts[latest].text)
