@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from time import perf_counter
 
-from benchmarks.harness import Row, Workload
+from benchmarks.harness import Row
 from benchmarks.peer import fit_implicit
+from benchmarks.workload import PEER, Workload
 from blogroll.models.als import McConfig, fit_mc, mc_loss
 
 MOST_SWEEPS = 30
@@ -17,13 +18,12 @@ MOST_SWEEPS = 30
 def run(workload: Workload) -> Iterator[Row]:
     A = workload.follows
     fit_mc(A[:100], McConfig(), workload.seed)  # loads the compiled kernels
-    for rank in (64, 128):
-        config = McConfig(rank)
-        peer, theirs = fit_implicit(
-            A, workload.seed, factors=rank, regularization=config.regularization, alpha=config.confidence
-        )
+    sweeps = 2  # the search at the higher rank starts where the last one ended, which can only cost us
+    for rank in (64, PEER.rank):
+        config = replace(PEER, rank=rank)
+        peer, theirs = workload.peer_fit if config == PEER else fit_implicit(A, config, workload.seed)
         goal = mc_loss(A, peer.user_factors, peer.item_factors, config)
-        for sweeps in range(2, MOST_SWEEPS + 1):
+        while sweeps <= MOST_SWEEPS:
             start = perf_counter()
             U, V = fit_mc(A, replace(config, sweeps=sweeps), workload.seed)
             ours = perf_counter() - start
@@ -31,5 +31,6 @@ def run(workload: Workload) -> Iterator[Row]:
                 detail = f"{ours:.1f} s ({sweeps} sweeps) against implicit's {theirs:.1f} s"
                 yield Row(f"MC, rank {rank}", theirs / ours, 4, detail)
                 break
+            sweeps += 1
         else:
             yield Row(f"MC, rank {rank}", 0, 4, f"never reached implicit's loss in {MOST_SWEEPS} sweeps")

@@ -10,14 +10,20 @@ from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_array, csr_matrix, load_npz, save_npz
 from threadpoolctl import threadpool_limits
 
+from blogroll.models.als import McConfig
+
 FOLDER = "PEER_FOLDER"
 
 
-def fit_implicit(A: csr_array, seed: int, **settings: float) -> tuple[AlternatingLeastSquares, float]:
-    """Return the model and the seconds taken."""
+def fit_implicit(A: csr_array, config: McConfig, seed: int) -> tuple[AlternatingLeastSquares, float]:
+    """Return the model and the seconds taken. The objective is ours, and the effort its default."""
     with threadpool_limits(1, "blas"):  # as implicit asks: it has threads of its own
         model = AlternatingLeastSquares(
-            num_threads=numba.config.NUMBA_NUM_THREADS, random_state=seed, **settings
+            factors=config.rank,
+            regularization=config.regularization,
+            alpha=config.confidence,
+            num_threads=numba.config.NUMBA_NUM_THREADS,
+            random_state=seed,
         )
         start = perf_counter()
         model.fit(csr_matrix(A), show_progress=False)
@@ -25,6 +31,7 @@ def fit_implicit(A: csr_array, seed: int, **settings: float) -> tuple[Alternatin
 
 
 def save(model: AlternatingLeastSquares, A: csr_array, folder: Path) -> None:
+    folder.mkdir()
     model.save(folder / "implicit.npz")
     save_npz(folder / "follows.npz", csr_matrix(A), compressed=False)
 

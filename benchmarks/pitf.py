@@ -11,7 +11,8 @@ import faiss
 import numpy as np
 from numba import njit
 
-from benchmarks.harness import Row, Workload, seconds
+from benchmarks.harness import Row, UnsuitableError, seconds
+from benchmarks.workload import Workload
 from blogroll.models.arrays import Floats, Keys
 from blogroll.models.bpr import Stream, Taggings, draw
 from blogroll.models.pitf import PitfConfig, fit_pitf
@@ -68,7 +69,7 @@ def _read(workload: Workload) -> tuple[list[Tagging], tuple[int, int, int]]:
             found = duckdb.execute(f"{query} ORDER BY time DESC, hash({who_and_what})", [str(file)])
             break
     else:
-        raise SystemExit(f"{workload.folder} has no taggings.parquet or posts.parquet")
+        raise UnsuitableError(f"{workload.folder} has no taggings.parquet or posts.parquet")
     users: dict[str, int] = {}
     posts: dict[str, int] = {}
     tags: dict[str, int] = {}

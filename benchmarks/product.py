@@ -1,14 +1,21 @@
 """The product as its users run it: commands and servers in processes of their own."""
 
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+
+from pydantic import SecretStr
+
+from blogroll.settings import Settings
+from blogroll.storage.database import Database
+from blogroll.storage.model_store import ModelStore
 
 KEY = "benchmark"
 # The process reports its own peak: the figure that its parent could read includes the parent's size.
@@ -56,6 +63,18 @@ class Installation:
         command = [str(Path(sys.executable).with_name("blogroll")), "serve", "--workers", str(workers)]
         with listening(command, self._environment(), self.home / "serve.log", workers) as server:
             yield server
+
+    def database(self) -> closing[Database]:
+        url = SecretStr(self.database_url) if self.database_url else None
+        return closing(Database.open(Settings(home=self.home, database_url=url)))
+
+    def has_model(self) -> bool:
+        return ModelStore.open(Settings(home=self.home, model_store=None)).active() is not None
+
+    def forget_training(self) -> None:
+        shutil.rmtree(self.home / "model_store", ignore_errors=True)
+        for cache in self.home.glob("encodings.db*"):
+            cache.unlink()
 
     def _environment(self) -> dict[str, str]:
         """Blank values also override a `.env` file."""

@@ -4,18 +4,15 @@ import json
 import socket
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, urlencode
 
 import numpy as np
 from sqlalchemy import func, select
 
-from benchmarks.harness import Row, Workload
+from benchmarks.harness import Row
 from benchmarks.product import KEY, Installation
-from blogroll.settings import Settings
-from blogroll.storage.database import Database
+from benchmarks.workload import Workload
 from blogroll.storage.schema import blogs, follows, posts, users
 
 SAMPLE = 500
@@ -55,11 +52,11 @@ class Client:
 
 
 def run(workload: Workload) -> Iterator[Row]:
-    yield from measure(workload.trained[0])
+    yield from measure(workload.trained)
 
 
 def measure(site: Installation) -> Iterator[Row]:
-    sample = _sample(site.home)
+    sample = _sample(site)
     with site.serving() as server, socket.create_connection(("127.0.0.1", server.port)) as connection:
         client = Client(connection)
         yield from client.against_health(
@@ -95,14 +92,11 @@ def _for(user: str, **query: object) -> str:
     return f"/recommend/blogs/{quote(user, safe='')}?{urlencode(query)}"
 
 
-def _sample(home: Path) -> dict[str, Any]:
+def _sample(site: Installation) -> dict[str, Any]:
     def most(column: Any) -> Any:
         return select(column).group_by(column).order_by(func.count().desc()).limit(1).scalar_subquery()
 
-    with (
-        closing(Database.open(Settings(home=home, database_url=None))) as database,
-        database.read() as connection,
-    ):
+    with site.database() as database, database.read() as connection:
         hub = connection.scalar(select(most(follows.c.blog)))
         step = max(1, connection.scalar(select(func.count()).select_from(users)) // SAMPLE)  # type: ignore[operator]
         fans = select(users.c.id).join(follows, follows.c.user == users.c.key).where(follows.c.blog == hub)

@@ -5,18 +5,15 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Row, Workload
+from benchmarks.harness import Row
 from benchmarks.product import Installation
-from blogroll.demo import community
+from benchmarks.workload import Workload
 
 STARTS = 3
 
 
 def run(workload: Workload) -> Iterator[Row]:
-    site, demo = workload.trained[0], Installation(workload.scratch / "demo")
-    community.write(community.generate(workload.seed), workload.scratch / "community")
-    demo.run("import", workload.scratch / "community")
-    demo.run("train")
+    site, demo = workload.trained, workload.demo.trained
     ours, base = (min(_seconds_to_start(each) for _ in range(STARTS)) for each in (site, demo))
     yield Row("start-up", ours / base, 2, f"{ours:.1f} s against {base:.1f} s", at_most=True)
 

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,10 +13,9 @@ import numpy as np
 from sqlalchemy import exists, select
 
 from benchmarks import peer
-from benchmarks.harness import Row, Workload
+from benchmarks.harness import Row
 from benchmarks.product import KEY, listening
-from blogroll.settings import Settings
-from blogroll.storage.database import Database
+from benchmarks.workload import Workload
 from blogroll.storage.schema import follows, users
 
 SECONDS, CONNECTIONS, MOST_USERS = 10, 4, 50_000
@@ -31,18 +29,14 @@ request = function() return wrk.format(nil, "/recommend/blogs/" .. (users() or w
 def run(workload: Workload) -> Iterator[Row]:
     if not shutil.which("wrk"):
         raise SystemExit("the throughput benchmark needs wrk")
-    site, rng = workload.trained[0], np.random.default_rng(workload.seed)
-    with (
-        closing(Database.open(Settings(home=site.home, database_url=None))) as database,
-        database.read() as reading,
-    ):
+    site, rng = workload.trained, np.random.default_rng(workload.seed)
+    with site.database() as database, database.read() as reading:
         ids = reading.scalars(select(users.c.id).where(exists().where(follows.c.user == users.c.key))).all()
     with site.serving() as server:
         ours = _rate(server.port, (ids[i] for i in rng.permutation(len(ids))[:MOST_USERS]), workload.scratch)
 
-    peer.save(workload.peer[0], workload.follows, workload.scratch)
     command = [sys.executable, "-m", "uvicorn", "--factory", "benchmarks.peer:app", "--no-access-log"]
-    environment = os.environ | {peer.FOLDER: str(workload.scratch)}
+    environment = os.environ | {peer.FOLDER: str(workload.peer_folder)}
     with listening(command, environment, workload.scratch / "peer.log") as server:
         rows = rng.permutation(np.flatnonzero(np.diff(workload.follows.indptr)))[:MOST_USERS]
         theirs = _rate(server.port, map(str, rows), workload.scratch)

@@ -15,8 +15,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import select
 
-from benchmarks.harness import Row, Workload, seconds
+from benchmarks.harness import Row, seconds
 from benchmarks.product import Cost, Installation
+from benchmarks.workload import Workload
 from blogroll.settings import Settings
 from blogroll.storage import schema
 from blogroll.storage.database import Database
@@ -51,7 +52,7 @@ def _import(workload: Workload, url: str) -> Cost:
     """Return what the whole command takes for the follows alone."""
     folder = workload.scratch / "follows"
     folder.mkdir()
-    file = min(workload.folder.glob("follows.*"))
+    file = workload.follows_file
     (folder / file.name).symlink_to(file.resolve())
     return Installation(workload.scratch, url).run("import", folder)
 
