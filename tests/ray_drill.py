@@ -20,7 +20,6 @@ from blogroll.ranking.blogs.projection import with_constant
 from blogroll.ranking.model import Model
 from blogroll.storage.database import Database
 from blogroll.storage.model_store import ModelStore
-from blogroll.storage.reading import read_site
 from tests.outside import need
 from tests.processes import children, set_apart
 
@@ -54,8 +53,8 @@ def train_and_lose_a_node(settings):
 
 def _scores(settings, version):
     """MC's scores and IMC's. Factors themselves are only defined up to a rotation."""
-    with closing(Database.open(settings)) as database, database.read() as connection:
-        model = ModelStore.open(settings).load(Model, version, read_site(connection)).blogs
+    with closing(Database.open(settings)) as database:
+        model = ModelStore.open(settings).load(Model, version, database).blogs
     users, blogs = model.users, model.blogs.table
     return users.U @ blogs.V.T, with_constant(users.embedding) @ model.W @ blogs.YH.T
 

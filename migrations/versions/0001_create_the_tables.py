@@ -109,6 +109,13 @@ def upgrade() -> None:
         sqlite_with_rowid=False,
     )
     op.create_index("follows_by_blog_active", "follows", ["blog", "active"])
+    history = op.create_table(
+        "history",
+        sa.Column("change", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("trained", sa.Boolean(), server_default=sa.false(), nullable=False),
+        sa.PrimaryKeyConstraint("change"),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "picture_uses",
         sa.Column("post", sa.Integer(), nullable=False),
@@ -212,6 +219,7 @@ def upgrade() -> None:
             identity=uuid4().hex, change=0, users=0, blogs=0, posts=0, blogs_need_records=False
         )
     )
+    op.execute(history.insert().values(change=0))
     if op.get_bind().dialect.name == "postgresql":
         # Either column may hold only -1 so far, and the planner would conclude that its index is useless.
         for column in ("post", "blog"):

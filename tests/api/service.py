@@ -20,7 +20,6 @@ from blogroll.ranking.model import Model
 from blogroll.storage.database import Database
 from blogroll.storage.manifest import Provenance
 from blogroll.storage.model_store import ModelStore
-from blogroll.storage.reading import read_site
 from blogroll.training.pipeline import train
 
 PROGRAM = Path(sys.executable).with_name("blogroll")
@@ -73,8 +72,8 @@ def retrain(settings):
 def republish(settings):
     """Store the active model again as a new version, which is quicker than training one."""
     store = ModelStore.open(settings)
-    with closing(Database.open(settings)) as database, database.read() as connection:
-        model = store.load(Model, store.active(), read_site(connection))
+    with closing(Database.open(settings)) as database:
+        model = store.load(Model, store.active(), database)
     return store.publish(model, Provenance(**dict(store.manifest(store.active())))).version
 
 

@@ -1,10 +1,8 @@
 """Models come and go under a running service."""
 
 import shutil
-import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 
@@ -69,20 +67,6 @@ def test_another_databases_model_is_refused(settings, trained_home, serve, caplo
     assert "another database" in caplog.text
     problem(client.get("/readyz"), 503)
     assert (client.recommend()["model"], client.everything()) == (None, ["ours"])
-
-
-def test_a_database_restored_under_a_worker_is_noticed(trained, site):
-    with (
-        closing(sqlite3.connect(trained.home / "blogroll.db")) as live,
-        closing(sqlite3.connect("")) as backup,
-    ):
-        live.backup(backup)
-        site.store("blogs", "lost")
-        assert "lost" in site.everything()
-        backup.backup(live)
-
-    eventually(lambda: site.get("/recommend/blogs").is_success and site.get("/readyz").is_success)
-    assert len(site.everything()) == 100
 
 
 FOLLOWS = [{"user": f"user-{number % 4}", "blog": f"blog-{number % 5}"} for number in range(10)]

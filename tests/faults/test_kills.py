@@ -15,7 +15,6 @@ from blogroll.errors import UnavailableError
 from blogroll.ranking.model import Model
 from blogroll.storage.database import Database
 from blogroll.storage.model_store import ModelStore
-from blogroll.storage.reading import read_site
 from blogroll.storage.schema import follows, users
 from tests.cli.test_long_running import read_until, running
 from tests.faults.traffic import BLOGS, under_load
@@ -78,9 +77,8 @@ def test_trainer_killed(trained, replica, database, report):
                 read_until(trainer, "Storing the model" if number % 2 == 0 else "Encoding users")
                 time.sleep(random.uniform(0, 0.1 if number % 2 == 0 else 1))
             unfinished += any(store.shelf.folder.glob(".partial-*"))
-            with database.read() as connection:
-                for version in (store.active(), *store.versions()):
-                    store.load(Model, version, read_site(connection))
+            for version in (store.active(), *store.versions()):
+                store.load(Model, version, database)
         with running("train") as trainer:
             assert trainer.wait() == 0
     assert not any(store.shelf.folder.glob(".partial-*"))

@@ -43,6 +43,11 @@ class Site:
     def change(self):
         return self.rows("SELECT change FROM site").pop()[0]
 
+    @property
+    def writes(self):
+        """How many transactions have altered something."""
+        return len(self.rows("SELECT change FROM history")) - 1
+
     def last_changed(self):
         query = "SELECT id FROM {} WHERE change = (SELECT change FROM site)"
         return {entity: {id for (id,) in self.rows(query.format(entity))} for entity in FIELDS}

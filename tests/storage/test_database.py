@@ -72,7 +72,7 @@ def test_a_reader_keeps_its_snapshot(site):
     with site.database.read() as connection:
         before = connection.scalar(select(schema.site.c.change))
         site.put("users", "mira")
-        assert connection.scalar(select(schema.site.c.change)) == before == site.change - 1
+        assert connection.scalar(select(schema.site.c.change)) == before < site.change
 
 
 def test_a_long_write_turns_writers_away_but_not_readers(database, settings):
@@ -93,7 +93,7 @@ def test_concurrent_writers_lose_nothing(site, settings):
 
     with ThreadPoolExecutor() as pool:
         list(pool.map(write, range(4)))
-    assert (site.change, len(site.edges("follows"))) == (40, 200)
+    assert (site.writes, len(site.edges("follows"))) == (40, 200)
     assert site.rows("SELECT key FROM blogs") == {(key,) for key in range(50)}
 
 

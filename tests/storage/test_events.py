@@ -55,7 +55,7 @@ def test_untimed_events_happen_in_order_and_after_all_that_is_stored(site):
     assert site.edges("follows") == site.edges("blocks") == {("mira", "pond")}
     site.send(*batch)
     site.send(event("unfollow", time="2020-01-01"), event("unblock", time=time.time() + 60))
-    assert site.change == 2
+    assert site.writes == 2
 
 
 @pytest.mark.parametrize(
@@ -109,7 +109,7 @@ def test_an_id_is_applied_once(site):
 def test_one_bad_event_undoes_its_batch(site, bad, field):
     with pytest.raises(InvalidError) as refusal:
         site.send(event("follow"), bad)
-    assert (refusal.value.field, site.change, site.rows("SELECT id FROM users")) == (field, 0, set())
+    assert (refusal.value.field, site.writes, site.rows("SELECT id FROM users")) == (field, 0, set())
 
 
 def test_a_post_is_liked_once_but_likes_of_a_blog_add_up(site):

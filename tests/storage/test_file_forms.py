@@ -165,4 +165,4 @@ def test_the_text_format_of_copy(site, load):
 def test_refusals_name_the_cause(site, load, files, message):
     with pytest.raises(InvalidError, match=re.escape(message)):
         load(**files)
-    assert site.change == 0
+    assert site.writes == 0

@@ -33,14 +33,14 @@ def test_tables_are_merged_and_a_repeat_changes_nothing(site, load):
     assert site.rows("SELECT count, time FROM activity") == {(1, None), (5, 2)}
     assert site.rows("SELECT CAST(tags AS TEXT) FROM taggings") == {('["frogs","spring"]',), ('["toads"]',)}
     assert (summary.files["users"].repeated, summary.blogs_without_records) == (1, 1)
-    assert (load(**TABLES).written, site.change) == (0, 1)
+    assert (load(**TABLES).written, site.writes) == (0, 1)
 
 
 def test_a_first_load_gives_what_merging_gives(site, load, monkeypatch):
     monkeypatch.setattr(edges, "_ROWS_AT_ONCE", 2)
     load(**TABLES)
     assert site.edges("follows", "time") == {("tom", "pond", 5), ("tom", "bog", None)}
-    assert (load(**TABLES).written, site.change) == (0, 1)
+    assert (load(**TABLES).written, site.writes) == (0, 1)
 
 
 def test_only_the_given_columns_are_written(site, load):
@@ -56,7 +56,7 @@ def test_only_the_given_columns_are_written(site, load):
 def test_an_untimed_row_never_undoes_a_timed_event(site, load):
     site.send({"kind": "unfollow", "user": "tom", "blog": "pond"})
     load(follows_csv="user,blog\ntom,pond\n")
-    assert (site.edges("follows"), site.change) == (set(), 1)
+    assert (site.edges("follows"), site.writes) == (set(), 1)
 
 
 def test_the_first_table_of_blogs_marks_those_that_it_lacks(site, load):

@@ -3,7 +3,8 @@ import resource
 import signal
 import subprocess
 import sys
-from dataclasses import dataclass, replace
+from contextlib import closing
+from dataclasses import dataclass
 from datetime import timedelta
 from uuid import uuid4
 
@@ -15,13 +16,12 @@ from moto.server import ThreadedMotoServer
 from blogroll.arrays import Floats
 from blogroll.errors import BlogrollError, ConflictError, InvalidError, NotFoundError, UnavailableError
 from blogroll.settings import Settings
+from blogroll.storage.database import Database
 from blogroll.storage.manifest import Provenance
-from blogroll.storage.model_store import ModelStore, UnusableModelError
-from blogroll.storage.reading import Site
+from blogroll.storage.model_store import LostHistoryError, ModelStore, UnusableModelError
+from blogroll.storage.reading import Site, read_site
 
 pytestmark = pytest.mark.only_on("sqlite")
-
-SITE = Site("site", 5, 0, 0, 0, False)
 
 
 @dataclass(frozen=True)
@@ -29,9 +29,11 @@ class Factors:
     U: Floats
 
 
-def publish(store, value=1.0):
+def publish(store, value=1.0, **origin):
+    with closing(Database.open(Settings())) as database, database.read() as connection:
+        origin = {"database": read_site(connection).identity, "change": 0} | origin
     model = Factors(np.full((300, 100), value, np.float32))
-    return store.publish(model, Provenance(database="site", change=5, seed=0)).version
+    return store.publish(model, Provenance(**origin, seed=0)).version
 
 
 def promoted(store):
@@ -75,23 +77,23 @@ def store(request, settings):
     return ModelStore.open(Settings())
 
 
-def test_a_version_is_inactive_until_promoted(store):
+def test_a_version_is_inactive_until_promoted(store, database):
     assert (store.active(), store.versions()) == (None, [])
     version = publish(store, 7)
     assert (store.active(), store.versions()) == (None, [version])
     assert (store.shelf.folder / version).stat().st_mode & 0o077 == 0
     store.promote(version)
-    assert store.load(Factors, store.active(), SITE).U.mean() == 7
+    assert store.load(Factors, store.active(), database).U.mean() == 7
     with pytest.raises(NotFoundError, match="no model"):
-        store.load(Factors, "../elsewhere", SITE)
+        store.load(Factors, "../elsewhere", database)
 
 
 def test_rolling_back_walks_through_the_past_and_pins(store):
     first, second, _ = promoted(store), promoted(store), promoted(store)
     for expected in (second, first):
-        store.roll_back(store.rollback_target())
+        store.roll_back(store.earlier()[0])
         assert store.active() == expected
-    assert store.rollback_target() is None
+    assert store.earlier() == []
     latest = publish(store)
     assert not store.promote(latest)
     store.unpin()
@@ -116,7 +118,7 @@ def test_frequent_training_keeps_a_bounded_number_of_versions(store):
 
 @pytest.mark.parametrize("name", ["U.npy", "model.json", "manifest.json"])
 @pytest.mark.parametrize("damage", ["flip", "cut", "delete"])
-def test_any_damage_is_noticed(folder_store, name, damage):
+def test_any_damage_is_noticed(folder_store, name, damage, database):
     version = publish(folder_store)
     file = folder_store.shelf.folder / version / name
     data = file.read_bytes()
@@ -124,21 +126,21 @@ def test_any_damage_is_noticed(folder_store, name, damage):
     if damage != "delete":
         file.write_bytes(data[:-1] + (bytes([data[-1] ^ 1]) if damage == "flip" else b""))
     with pytest.raises(UnusableModelError, match=f"corrupt: {name}"):
-        folder_store.load(Factors, version, SITE)
+        folder_store.load(Factors, version, database)
 
 
-def test_a_model_of_another_database_or_release_is_refused(folder_store):
+def test_a_model_of_another_database_or_release_is_refused(folder_store, database):
     version = publish(folder_store)
     with pytest.raises(UnusableModelError, match="another database"):
-        folder_store.load(Factors, version, replace(SITE, identity="other"))
-    with pytest.raises(UnusableModelError, match="newer than the database"):
-        folder_store.load(Factors, version, replace(SITE, change=4))
+        folder_store.load(Factors, publish(folder_store, database="other"), database)
+    with pytest.raises(LostHistoryError, match="after a restore"):
+        folder_store.load(Factors, publish(folder_store, change=4), database)
     with pytest.raises(UnusableModelError, match="another release"):
-        folder_store.load(Site, version, SITE)
+        folder_store.load(Site, version, database)
     file = folder_store.shelf.folder / version / "manifest.json"
     file.write_text(json.dumps(json.loads(file.read_text()) | {"format": 99}))
     with pytest.raises(UnusableModelError, match="another release"):
-        folder_store.load(Factors, version, SITE)
+        folder_store.load(Factors, version, database)
 
 
 def test_a_corrupt_pointer_is_named_and_repaired(folder_store):
@@ -150,7 +152,7 @@ def test_a_corrupt_pointer_is_named_and_repaired(folder_store):
     assert folder_store.active() == version
 
 
-def test_a_failed_write_leaves_nothing_behind(folder_store):
+def test_a_failed_write_leaves_nothing_behind(folder_store, database):
     version = promoted(folder_store)
     with pytest.raises(BlogrollError, match="not finite"):
         publish(folder_store, np.nan)
@@ -207,12 +209,12 @@ def test_postgres_keeps_out_a_trainer_on_another_machine(folder_store, database,
             pass
 
 
-def test_another_machine_downloads_a_copy_and_replaces_a_damaged_one(bucket, tmp_path):
+def test_another_machine_downloads_a_copy_and_replaces_a_damaged_one(bucket, tmp_path, database):
     version = promoted(ModelStore.open(Settings()))
     replica = ModelStore.open(Settings(home=tmp_path / "replica"))
-    assert replica.load(Factors, replica.active(), SITE).U.mean() == 1
+    assert replica.load(Factors, replica.active(), database).U.mean() == 1
     (replica.shelf.folder / version / "model.json").write_text("")
-    assert replica.load(Factors, version, SITE).U.mean() == 1
+    assert replica.load(Factors, version, database).U.mean() == 1
 
 
 def test_an_unfinished_upload_is_no_version_and_gets_swept(bucket, database):

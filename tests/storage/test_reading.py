@@ -132,7 +132,7 @@ def test_serving_reads_the_same_entities_as_training(database, site, seed):
     with database.read() as connection:
         blogs = [read_blogs(connection, shared_ids, keys=[key])[0] for key in range(len(names))]
         assert repr(blogs) == repr(snapshot.blogs)
-        for since in range(-1, read_site(connection).change, 8):
+        for since in [-1, *sorted(change for (change,) in site.rows("SELECT change FROM history"))[::8]]:
             changed = read_changed_blogs(connection, shared_ids, since)
             expected = BlogFacts.of([blogs[key] for key in changed.keys])
             for name in ("owner", "primary", "suggestible", "adult", "last_post"):

@@ -28,7 +28,7 @@ def test_only_what_exists_can_be_read_or_patched(site):
         get_record(site.database, "users", "mira")
     with pytest.raises(NotFoundError):
         site.patch("users", "mira", bio="Hello")
-    assert site.change == 0
+    assert site.writes == 0
 
 
 def test_a_repeat_takes_no_change_number(site, picture):
@@ -36,10 +36,10 @@ def test_a_repeat_takes_no_change_number(site, picture):
         site.put("posts", "1", blog="pond", text="Spawn", tags=["frogs"], images=[picture("red")])
         site.put("users", "mira", vector=[1.5])
         ban_tag(site.database, "#Spam")
-    assert site.change == 3
+    assert site.writes == 3
     assert site.rows("SELECT tag FROM banned_tags") == {("spam",)}
     unban_tag(site.database, "SPAM")
-    assert (site.change, site.rows("SELECT tag FROM banned_tags")) == (4, set())
+    assert (site.writes, site.rows("SELECT tag FROM banned_tags")) == (4, set())
 
 
 def test_text_that_no_database_takes_is_replaced(site):

@@ -16,7 +16,6 @@ from blogroll.ranking.catalogue import Catalogue
 from blogroll.ranking.model import Model
 from blogroll.storage.entities import Post, Profile
 from blogroll.storage.model_store import ModelStore
-from blogroll.storage.reading import read_site
 from blogroll.storage.snapshot import Activity, Edges
 from blogroll.storage.snapshot_reader import read_snapshot
 from blogroll.training.blogs.fitting import Recipe, fit_model
@@ -105,8 +104,7 @@ def test_where_every_follow_is_mutual_both_directions_are_hidden():
 def test_the_ranker_sees_the_same_rows_in_training_and_in_serving(settings, database, tmp_path, monkeypatch):
     load(tmp_path / "data", **community.generate(users=120, blogs=80))
     version, snapshot = retrain(settings), read_snapshot(database, shared_ids=True)
-    with database.read() as connection:
-        model = ModelStore.open(settings).load(Model, version, read_site(connection))
+    model = ModelStore.open(settings).load(Model, version, database)
     encoder, every_blog = Encoder(model.features), np.arange(80, dtype=np.int32)
     askers = Askers(snapshot, model.catalogue)
     training = BlogRanker(model.blogs, encoder)

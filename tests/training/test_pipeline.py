@@ -68,7 +68,7 @@ def test_a_tiny_site_gets_an_active_model(load, database, store, name):
     assert main(["train"]) == 0
     with database.read() as connection:
         site = read_site(connection)
-    assert store.load(Model, store.active(), site).change == site.change
+    assert store.load(Model, store.active(), database).change == site.change
 
 
 def test_a_community_beats_popularity_and_a_seed_repeats_it(load, database, settings, store, capsys):

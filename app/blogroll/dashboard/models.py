@@ -36,7 +36,7 @@ def models(request: Request, compare: str | None = None) -> Response:
     figures = {version: figures_of(manifest) for version, manifest in manifests.items() if manifest}
     pointer, earlier = Pointer(), None
     with suppress(UnusableModelError):  # activating a version from this page repairs the pointer
-        pointer, earlier = store.pointer(), store.rollback_target()
+        pointer, earlier = store.pointer(), next(iter(store.earlier()), None)
     rivals = [version for version in (compare, earlier, *figures) if version != pointer.active]
     return render(
         request,

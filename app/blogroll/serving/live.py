@@ -7,6 +7,7 @@ import numpy as np
 from sqlalchemy import Connection
 
 from blogroll.arrays import Keys, no_keys
+from blogroll.errors import UnavailableError
 from blogroll.features.space import Encoder
 from blogroll.ranking.blogs.question import Asker
 from blogroll.ranking.blogs.ranker import BlogRanker
@@ -20,6 +21,7 @@ from blogroll.serving.tags import LiveTags
 from blogroll.settings import Settings
 from blogroll.storage.changes import read_changed_blogs, read_changed_posts, read_post_keys
 from blogroll.storage.entities import Content, Profile
+from blogroll.storage.history import has_been_through
 from blogroll.storage.listings import count_followers, read_admirers, read_last_blog_change
 from blogroll.storage.live_contents import read_blog_contents
 from blogroll.storage.reading import Site, read_blogs
@@ -30,6 +32,10 @@ _COUNTED_AT_ONCE, _COUNTED_A_BATCH = 2_000, 250
 # With no model, follows are counted again after every write while there are few, and else now and then.
 _FEW_FOLLOWS = 50_000
 _RECOUNT_SECONDS = 60
+
+
+class ReplacedError(UnavailableError):
+    """The database is not the one that the state was built from, or was restored to an earlier moment."""
 
 
 class Live:
@@ -54,12 +60,15 @@ class Live:
         self._follows_counted = 0
         self._counted = (-1, 0.0)  # at which change, and when
 
-    def serves(self, site: Site) -> bool:
-        """False once the database has been replaced, or restored to an earlier state."""
-        return site.identity == self.identity and site.change >= self.change
+    def is_current(self, site: Site) -> bool:
+        return site.change == self.change and site.identity == self.identity
 
     def catch_up(self, connection: Connection, site: Site) -> None:
         """Safe to repeat after a failure, since `change` moves last."""
+        if site.identity != self.identity or not (
+            self.change < 0 or has_been_through(connection, self.change)
+        ):
+            raise ReplacedError("The database was replaced, and the service is adjusting. Try again.")
         blogs = read_changed_blogs(connection, self._shared_ids, self.change)
         posts = read_changed_posts(connection, self.change)
         recast = read_post_keys(connection, self.catalogue.recast_by(blogs))

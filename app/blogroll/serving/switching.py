@@ -1,12 +1,13 @@
 """An operator's choice of what is served, from the command line or the dashboard."""
 
+from contextlib import suppress
+
 from blogroll import limits
 from blogroll.errors import InvalidError, NotFoundError
 from blogroll.ranking.model import Model
 from blogroll.storage.database import Database
 from blogroll.storage.experiments import Experiment, start_experiment, stop_experiment, versions_in_use
-from blogroll.storage.model_store import ModelStore
-from blogroll.storage.reading import read_site
+from blogroll.storage.model_store import LostHistoryError, ModelStore
 
 
 def activate(database: Database, store: ModelStore, version: str) -> Experiment | None:
@@ -17,13 +18,13 @@ def activate(database: Database, store: ModelStore, version: str) -> Experiment 
 
 
 def roll_back(database: Database, store: ModelStore) -> tuple[str, Experiment | None]:
-    """The same for the version that was active before, which is returned too."""
-    version = store.rollback_target()
-    if version is None:
-        raise NotFoundError("There is no earlier model to roll back to. See `blogroll models list`.")
-    ended = _clear_the_way(database, store, version)
-    store.roll_back(version)
-    return version, ended
+    """The same for the version that was active before, which is returned too. A restore may rule some out."""
+    for version in store.earlier():
+        with suppress(LostHistoryError):
+            ended = _clear_the_way(database, store, version)
+            store.roll_back(version)
+            return version, ended
+    raise NotFoundError("There is no earlier model to roll back to. See `blogroll models list`.")
 
 
 def begin_experiment(
@@ -40,7 +41,7 @@ def begin_experiment(
         return start_experiment(database, share, variant=variant)
     # A training that is under way could replace one of the two models, or prune the other.
     with store.sole_trainer(database):
-        _check(database, store, version)
+        store.load(Model, version, database)
         active = store.active()
         if active in (None, version):
             raise InvalidError(f"Model {version} needs another, active model to be compared with.")
@@ -49,12 +50,5 @@ def begin_experiment(
 
 def _clear_the_way(database: Database, store: ModelStore, version: str) -> Experiment | None:
     """Choosing a model settles a comparison of two, so that a rollback reaches every user."""
-    _check(database, store, version)
+    store.load(Model, version, database)
     return stop_experiment(database) if versions_in_use(database) else None
-
-
-def _check(database: Database, store: ModelStore, version: str) -> None:
-    """Load the version as a worker would."""
-    with database.read() as connection:
-        site = read_site(connection)
-    store.load(Model, version, site)

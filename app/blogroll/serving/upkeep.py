@@ -5,9 +5,11 @@ import logging
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 
 from blogroll.errors import BlogrollError
-from blogroll.serving.worker import ReplacedError, Worker
+from blogroll.serving.live import ReplacedError
+from blogroll.serving.worker import Worker
 from blogroll.storage.erasure import purge
 from blogroll.storage.reading import read_site
 
@@ -31,7 +33,7 @@ class Upkeep:
 
     def start(self, *more_chores: Callable[[], None]) -> None:
         """Return once there is something to serve."""
-        self._load_first()
+        self._load_afresh()
         for chore in more_chores:
             self._attempt(chore)
         chores = (self.follow_model, self._work_off_backlog, *more_chores)
@@ -57,25 +59,35 @@ class Upkeep:
             ):
                 self._switch(active)
 
-    def _load_first(self) -> None:
-        """A restart must not turn a bad new model into an outage, so the one before it will do."""
-        self._attempt(self.follow_model)
-        if self._worker.manifest is None and self.model_problem:
-            self._attempt(lambda: self._worker.load(self._worker.store.rollback_target()))
-        if self._worker.manifest is None:
-            self._worker.load(None)
+    def _load_afresh(self) -> None:
+        """Neither a bad new model nor a restore may become an outage, so an earlier model will do."""
+        with self._switching:
+            self._refused = None
+            before = self._worker.manifest
+            self._attempt(self._load_any_model)
+            if self._worker.manifest is before:
+                self._worker.load(None)
 
-    def _switch(self, version: str) -> None:
+    def _load_any_model(self) -> None:
+        wanted, store = self._wanted(), self._worker.store
+        if wanted is None or self._switch(wanted):
+            return
+        for version in (store.active(), *store.earlier()):
+            if version not in (None, wanted) and self._attempt(partial(self._worker.load, version)):
+                return
+
+    def _switch(self, version: str) -> bool:
         try:
             self._worker.load(version)
         except Exception as error:
             self._refused = (version, time.monotonic() + _RETRY_SECONDS)
             self.model_problem = f"Model {version} was not loaded: {error}"
             log.error(self.model_problem, exc_info=not isinstance(error, BlogrollError))
-        else:
-            self._refused = self.model_problem = None
-            log.info("Serving model %s", version)
-            gc.collect()  # the old model's files stay mapped for as long as a cycle holds on to it
+            return False
+        self._refused = self.model_problem = None
+        log.info("Serving model %s", version)
+        gc.collect()  # the old model's files stay mapped for as long as a cycle holds on to it
+        return True
 
     def _work_off_backlog(self) -> None:
         worker, live = self._worker, self._worker.live
@@ -83,7 +95,7 @@ class Upkeep:
             site = read_site(connection)
             if live.recount_is_due():
                 live.count_follows(connection, site)
-        if site.change != live.change or not live.serves(site):
+        if not live.is_current(site):
             self._catch_up()
         while (live.tags.backlog or live.unprojected) and live is worker.live:
             began = time.monotonic()
@@ -98,9 +110,7 @@ class Upkeep:
                 return
         except ReplacedError:
             log.warning("The database was replaced or restored, so the model is loaded afresh.")
-        with self._switching:
-            self._refused = None
-            self._worker.load(None)
+        self._load_afresh()
 
     def _finish_purges(self) -> None:
         purge(self._worker.database)

@@ -10,7 +10,6 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
-from blogroll.errors import UnavailableError
 from blogroll.features.media import Media
 from blogroll.features.space import Encoder
 from blogroll.ranking.model import Model
@@ -49,10 +48,6 @@ class View:
             raise _MustWait
 
 
-class ReplacedError(UnavailableError):
-    """The database is no longer the one that the state was built from."""
-
-
 class _MustWait(Exception):
     """Going on would block the event loop."""
 
@@ -82,7 +77,7 @@ class Worker:
         model, encoder, manifest = None, None, None
         if version is not None:
             manifest = self.store.manifest(version)
-            model = self.store.load(Model, version, site)
+            model = self.store.load(Model, version, self.database)
             encoder = Encoder(model.features, Media.of(self.settings, self.database))
         live = Live(site.identity, self.settings, model, encoder)
         with self.database.read() as connection:
@@ -103,7 +98,7 @@ class Worker:
         try:
             with self.database.read() as connection:
                 site = read_site(connection)
-                if site.change == live.change and site.identity == live.identity:
+                if live.is_current(site):
                     yield View(connection, site, live, version, wait)
                     return
         finally:
@@ -133,9 +128,7 @@ class Worker:
             alone.callback(live.lock.downgrade)
             connection = sharing.enter_context(self.database.read())
             site = read_site(connection)
-            if not live.serves(site):
-                raise ReplacedError("The database was replaced, and the service is adjusting. Try again.")
-            if site.change > live.change:
+            if not live.is_current(site):
                 live.catch_up(connection, site)
             yield connection, site, alone.close
 

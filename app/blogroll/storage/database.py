@@ -26,7 +26,11 @@ _BEGIN_POSTGRES_WRITE = f"""
     SET LOCAL plan_cache_mode = force_custom_plan;
     SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off
 """
-_BUSY = "The database is busy with another write, such as an import. Try again shortly."
+
+
+class BusyError(UnavailableError):
+    def __init__(self) -> None:
+        super().__init__("The database is busy with another write, such as an import. Try again shortly.")
 
 
 class Database:
@@ -67,7 +71,7 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """Yield the only writing connection. Its work is durable on return, and undone by an exception."""
         if not self._writer.acquire(timeout=self._busy_seconds):
-            raise UnavailableError(_BUSY)
+            raise BusyError
         try:
             with self._connect() as connection, connection.begin():
                 _run(connection, "BEGIN IMMEDIATE" if self.embedded else _BEGIN_POSTGRES_WRITE)
@@ -93,7 +97,7 @@ class Database:
                 raise
             message = str(cause).partition("\n")[0]
             if "locked" in message or "lock timeout" in message:
-                raise UnavailableError(_BUSY) from error
+                raise BusyError from error
             # After a restart every pooled connection is dead, not only this one.
             self.engine.dispose()
             raise UnavailableError(f"The database is unavailable: {message}") from error

@@ -16,8 +16,9 @@ from blogroll.errors import BlogrollError, ConflictError, InvalidError, NotFound
 from blogroll.settings import Settings
 from blogroll.storage import bundle
 from blogroll.storage.database import Database
+from blogroll.storage.history import has_been_through
 from blogroll.storage.manifest import FORMAT, MANIFEST, Checksum, Manifest, Pointer, Provenance
-from blogroll.storage.reading import Site
+from blogroll.storage.reading import read_site
 from blogroll.storage.shelf import POINTER, Shelf
 
 _TIME_IN_NAME = "%Y%m%d-%H%M%S"
@@ -27,6 +28,10 @@ _RETRAIN = "Run `blogroll train` for a new model, or `blogroll models rollback`.
 
 class UnusableModelError(BlogrollError):
     """Trying to load this version again will not help."""
+
+
+class LostHistoryError(UnusableModelError):
+    """The model saw writes that a restore has undone, so its keys may now mean other users and blogs."""
 
 
 class ModelStore:
@@ -71,18 +76,13 @@ class ModelStore:
                 f"Model {version} is corrupt: {MANIFEST} is unreadable. {_RETRAIN}"
             ) from error
 
-    def load(self, kind: type[bundle.Root], version: str, site: Site) -> bundle.Root:
-        """Return a version that belongs to this site, once every byte of it has been checked."""
+    def load(self, kind: type[bundle.Root], version: str, database: Database) -> bundle.Root:
+        """Return a version that belongs to this database, once every byte of it has been checked."""
         manifest = self.manifest(version)
         outdated = UnusableModelError(f"Model {version} was made by another release of blogroll. {_RETRAIN}")
         if manifest.format != FORMAT:
             raise outdated
-        if manifest.database != site.identity:
-            raise UnusableModelError(f"Model {version} was trained on another database. {_RETRAIN}")
-        if manifest.change > site.change:
-            raise UnusableModelError(
-                f"Model {version} is newer than the database, as after a restore. {_RETRAIN}"
-            )
+        _check_origin(manifest, database)
         with self._disk_errors():
             folder = self.shelf.fetch(version, manifest.files)
             damaged = manifest.first_damaged(folder)
@@ -139,9 +139,10 @@ class ModelStore:
     def unpin(self) -> None:
         self._move(lambda old: Pointer(active=old.active, previous=old.previous))
 
-    def rollback_target(self) -> str | None:
+    def earlier(self) -> list[str]:
+        """Return the stored versions that were active before, latest first."""
         stored = self.shelf.versions()
-        return next((version for version in self.pointer().previous if version in stored), None)
+        return [version for version in self.pointer().previous if version in stored]
 
     def roll_back(self, version: str) -> None:
         """Pin an earlier version. The one left is forgotten, so that rolling back again goes further back."""
@@ -153,7 +154,7 @@ class ModelStore:
         The active one, one to roll back to and those in use are spared.
         """
         cutoff = f"{datetime.now(UTC) - older_than:{_TIME_IN_NAME}}"
-        versions, spared = self.versions(), (self.active(), self.rollback_target(), *in_use)
+        versions, spared = self.versions(), (self.active(), *self.earlier()[:1], *in_use)
         latest = [version for version in versions[::-1][:most] if version[: len(cutoff)] > cutoff]
         doomed = [version for version in versions if version not in (*latest, *spared)]
         with self._disk_errors():
@@ -187,6 +188,16 @@ class ModelStore:
             raise UnavailableError(
                 f"The model store at {self.shelf.folder} failed: {cause}. The active model is unchanged."
             ) from error
+
+
+def _check_origin(manifest: Manifest, database: Database) -> None:
+    with database.read() as connection:
+        if manifest.database != read_site(connection).identity:
+            raise UnusableModelError(f"Model {manifest.version} was trained on another database. {_RETRAIN}")
+        if not has_been_through(connection, manifest.change):
+            raise LostHistoryError(
+                f"Model {manifest.version} saw writes that the database lacks, as after a restore. {_RETRAIN}"
+            )
 
 
 @contextmanager

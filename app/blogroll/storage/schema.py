@@ -67,6 +67,15 @@ site = Table(
     Column("blogs_need_records", Boolean, nullable=False),  # true once a `blogs` table was imported
 )
 
+# The recent values of `site.change`, and those that a model was trained up to.
+history = Table(
+    "history",
+    metadata,
+    Column("change", BigInteger, primary_key=True, autoincrement=False),
+    Column("trained", Boolean, nullable=False, server_default=false()),
+    sqlite_with_rowid=False,
+)
+
 # A user's change follows their content: the record, likes and reblogs, and posts on their blogs.
 users = _entity(
     "users",

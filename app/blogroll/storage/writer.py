@@ -8,7 +8,8 @@ from sqlalchemy import ColumnElement, CompoundSelect, Connection, Select, Table,
 
 from blogroll.storage.database import Database
 from blogroll.storage.fields import Entity
-from blogroll.storage.schema import blogs, posts, site, users
+from blogroll.storage.history import change_after
+from blogroll.storage.schema import blogs, history, posts, site, users
 from blogroll.storage.statements import Columns, among, insert_rows
 
 TABLES: dict[Entity, Table] = {"users": users, "blogs": blogs, "posts": posts}
@@ -20,7 +21,7 @@ class Writer:
     def __init__(self, connection: Connection) -> None:
         self.connection = connection
         self.site = connection.execute(select(site)).one()._asdict()
-        self.change: int = self.site["change"] + 1
+        self.change = change_after(self.site["change"])
         self.altered = False
 
     def take_keys(self, entity: Entity, count: int) -> range:
@@ -62,3 +63,4 @@ def writing(database: Database) -> Iterator[Writer]:
         yield writer
         if writer.altered:
             connection.execute(site.update(), writer.site | {"change": writer.change})
+            insert_rows(connection, history, {"change": [writer.change]}, "DO NOTHING")

@@ -16,9 +16,9 @@ from blogroll.ranking.model import Model
 from blogroll.settings import Settings
 from blogroll.storage.database import Database
 from blogroll.storage.experiments import versions_in_use
+from blogroll.storage.history import keep_for_model
 from blogroll.storage.manifest import Manifest, Provenance
 from blogroll.storage.model_store import ModelStore, UnusableModelError
-from blogroll.storage.reading import Site, read_site
 from blogroll.storage.snapshot import Snapshot
 from blogroll.storage.snapshot_reader import read_snapshot
 from blogroll.training import gate
@@ -56,11 +56,11 @@ def train(
     store = ModelStore.open(settings)
     with store.sole_trainer(database):
         manifest = _fit_and_publish(database, settings, store, seed, progress, cluster)
-        with database.read() as connection:
-            site = read_site(connection)
-        store.load(Model, manifest.version, site)  # workers must never be pointed at what they cannot load
+        store.load(Model, manifest.version, database)  # workers must not be pointed at what they cannot load
         reports = reports_of(manifest.reports)
-        objection = gate.below_popularity(reports) or gate.far_below(reports, _active_reports(store, site))
+        objection = gate.below_popularity(reports) or gate.far_below(
+            reports, _active_reports(store, database)
+        )
         in_use = versions_in_use(database)
         if objection is None and in_use:
             objection = f"models {' and '.join(in_use)} are being compared until `blogroll experiments stop`"
@@ -77,6 +77,7 @@ def _fit_and_publish(
     snapshot = read_snapshot(database, settings.shared_ids)
     if not (snapshot.users or snapshot.blogs or snapshot.posts):
         raise InvalidError("There is nothing to train on. Load data with `blogroll import DIR` first.")
+    keep_for_model(database, snapshot.change)
     catalogue = Catalogue.of(snapshot.blogs, snapshot.posts)
 
     encoder, notes = fit_encoder(snapshot, database, settings, seed, progress)
@@ -128,11 +129,11 @@ def count_records(snapshot: Snapshot) -> dict[str, int]:
     }
 
 
-def _active_reports(store: ModelStore, site: Site) -> dict[str, Report]:
+def _active_reports(store: ModelStore, database: Database) -> dict[str, Report]:
     """Return the figures to match. An active model that workers cannot load sets no standard."""
     try:
         if version := store.active():
-            store.load(Model, version, site)
+            store.load(Model, version, database)
             return reports_of(store.manifest(version).reports)
     except (NotFoundError, UnusableModelError):
         pass
