@@ -18,6 +18,7 @@ class Settings(BaseSettings):
     model_store: str | None = None
     api_key: SecretStr | None = None
     shared_ids: bool = True
+    impression_days: int = Field(365, ge=30)  # the dashboard charts a month
     cors_origins: str = ""  # comma-separated
     token_requests_per_minute: int = Field(600, ge=1)
     log_level: Literal["info", "warning", "error"] = "info"

@@ -84,6 +84,7 @@ def upgrade() -> None:
         sa.Column("control", sa.Text()),
         sa.Column("challenger", sa.Text()),
         sa.Column("variant", sa.Text()),
+        sa.Column("tallies", sa.Text()),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -159,8 +160,16 @@ def upgrade() -> None:
     op.create_table(
         "seen_events",
         sa.Column("id", sa.Text(), nullable=False),
+        sa.Column("time", sa.Double()),
         sa.PrimaryKeyConstraint("id"),
         sqlite_with_rowid=False,
+    )
+    op.create_index(
+        "seen_events_by_time",
+        "seen_events",
+        ["time"],
+        sqlite_where=sa.text("time IS NOT NULL"),
+        postgresql_where=sa.text("time IS NOT NULL"),
     )
     site = op.create_table(
         "site",

@@ -15,9 +15,10 @@ from sqlalchemy import delete, select
 from blogroll.cli import main
 from blogroll.storage import erasure
 from blogroll.storage.database import Database
+from blogroll.storage.listings import read_shown
 from blogroll.storage.schema import follows, purges
 from blogroll.storage.writer import writing
-from tests.api.service import Site, eventually, ids, listening, problem, serving_command
+from tests.api.service import Site, eventually, ids, listening, load, problem, serving_command
 from tests.postgres import PASSWORD
 
 READER = "ponds-reader-0"
@@ -182,3 +183,14 @@ def test_while_the_database_is_down_the_answer_is_503_and_recovery_needs_no_help
     site.event("block", READER, before[0]["id"])
     assert before[0]["id"] not in ids(site.recommend(READER))
     assert PASSWORD not in caplog.text
+
+
+def test_the_service_drops_old_impressions_unasked(settings, database, serve, tmp_path):
+    load(tmp_path / "data", exposures=[{"kind": "impression", "user": "mira", "blog": "pond", "time": 1}])
+    serve(settings)
+
+    def is_forgotten():
+        with database.read() as connection:
+            return not len(read_shown(connection, 0, since=0))
+
+    eventually(is_forgotten)

@@ -52,7 +52,9 @@ def exported(database, folder, **options):
 
 def sizes(database):
     with database.read() as connection:
-        queries = {name: table.select() for name, table in schema.metadata.tables.items()}
+        queries = {
+            name: table.select() for name, table in schema.metadata.tables.items() if name != "history"
+        }
         queries["users"] = queries["users"].where(~schema.users.c.deleted)
         return {name: len(connection.execute(query).all()) for name, query in queries.items()}
 

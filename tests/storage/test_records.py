@@ -142,7 +142,7 @@ def test_a_deleted_id_is_barred_until_it_is_put_and_then_inherits_nothing(househ
 
 
 def test_an_interrupted_purge_is_finished_later_in_batches(site, monkeypatch):
-    monkeypatch.setattr(erasure, "EDGES_AT_ONCE", 7)
+    monkeypatch.setattr(erasure, "ROWS_AT_ONCE", 7)
     site.send(*({"kind": "follow", "user": n, "blog": blog} for n in range(30) for blog in ("hub", "other")))
     with writing(site.database) as writer:
         erasure.erase(writer, "blogs", ["hub"])

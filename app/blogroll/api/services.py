@@ -12,6 +12,7 @@ from blogroll.serving.blogs import BlogLists
 from blogroll.serving.cache import open_cache
 from blogroll.serving.cursors import Cursors
 from blogroll.serving.experiments import Arms
+from blogroll.serving.housekeeping import housekeeping
 from blogroll.serving.upkeep import Upkeep
 from blogroll.serving.worker import Worker
 from blogroll.settings import Settings
@@ -35,7 +36,8 @@ def open_services(settings: Settings, key: str, access: Access, metrics: Metrics
         upkeep, arms = Upkeep(worker, worker.store.active), Arms(worker)
         upkeep.start(arms.follow_experiment)
         try:
-            yield Services(worker, upkeep, arms, lists, access, metrics)
+            with housekeeping(database, settings):
+                yield Services(worker, upkeep, arms, lists, access, metrics)
         finally:
             upkeep.stop()
             arms.close()

@@ -27,10 +27,12 @@ def recommend(
     from blogroll.serving.digest import digest
     from blogroll.settings import Settings
     from blogroll.storage.database import Database
+    from blogroll.storage.expiry import DAY, check_remembered
 
     settings = Settings()
     ids = filter(None, (line.rstrip("\r\n") for line in users))
-    since = None if unseen_days is None else time.time() - unseen_days * 24 * 3600
+    since = None if unseen_days is None else time.time() - unseen_days * DAY
     with closing(Database.open(settings)) as database:
+        check_remembered(database, unseen_days or 0, settings.impression_days)
         for line in digest(database, settings, ids, k, adult, since):
             sys.stdout.write(json.dumps(line) + "\n")

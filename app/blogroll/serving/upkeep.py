@@ -10,7 +10,6 @@ from functools import partial
 from blogroll.errors import BlogrollError
 from blogroll.serving.live import ReplacedError
 from blogroll.serving.worker import Worker
-from blogroll.storage.erasure import purge
 from blogroll.storage.reading import read_site
 
 _POLL_SECONDS = 0.25
@@ -40,7 +39,6 @@ class Upkeep:
         self._threads = [
             threading.Thread(target=self._repeat, args=(chore,), daemon=True) for chore in chores
         ]
-        threading.Thread(target=self._attempt, args=(self._finish_purges,), daemon=True).start()
         for thread in self._threads:
             thread.start()
 
@@ -111,9 +109,6 @@ class Upkeep:
         except ReplacedError:
             log.warning("The database was replaced or restored, so the model is loaded afresh.")
         self._load_afresh()
-
-    def _finish_purges(self) -> None:
-        purge(self._worker.database)
 
     def _repeat(self, chore: Callable[[], None]) -> None:
         pause = _POLL_SECONDS

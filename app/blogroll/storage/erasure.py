@@ -1,15 +1,13 @@
 """Deleting: rows are blanked at once, and their edges purged afterwards in short transactions."""
 
 import threading
-import time
 from collections.abc import Collection
-from contextlib import suppress
 from typing import Any
 
-from sqlalchemy import Column, select
+from sqlalchemy import Column, Connection, select
 
-from blogroll.errors import UnavailableError
 from blogroll.storage import ripples
+from blogroll.storage.batches import ROWS_AT_ONCE, work_a_while, work_off
 from blogroll.storage.database import Database
 from blogroll.storage.fields import FIELDS, Entity
 from blogroll.storage.ids import digest_of_id
@@ -29,11 +27,7 @@ from blogroll.storage.schema import (
 from blogroll.storage.statements import Columns, among, delete_some, overwrite
 from blogroll.storage.writer import TABLES, Writer
 
-EDGES_AT_ONCE = 5_000
 _KEYS_AT_ONCE = 1_000
-# Longer than SQLite's longest pause between tries for the lock, so that a waiting writer gets its turn.
-_REST_SECONDS = 0.11
-_WORK_SECONDS = 0.2
 _QUICK_SECONDS = 1.0
 
 _MENTIONS: dict[str, list[Column[Any]]] = {
@@ -77,39 +71,26 @@ def erase(writer: Writer, entity: Entity, ids: Collection[str], as_of: float | N
 
 def purge(database: Database) -> None:
     """Remove the edges of all that has been deleted, including what an interrupted purge left."""
-    while _purge_a_while(database, _WORK_SECONDS):
-        time.sleep(_REST_SECONDS)
+    work_off(database, _purge_some)
 
 
 def start_purge(database: Database) -> None:
     """Purge now if that is quick. A hub's followers go in the background."""
-    if _purge_a_while(database, _QUICK_SECONDS):
+    if work_a_while(database, _purge_some, _QUICK_SECONDS):
         threading.Thread(target=purge, args=(database,), daemon=True).start()
 
 
-def _purge_a_while(database: Database, seconds: float) -> bool:
-    """Return whether to go on."""
-    deadline = time.monotonic() + seconds
-    # The deletions already stand, so a busy database is no failure: the next purge finishes this one.
-    with suppress(UnavailableError):
-        while _purge_some(database):
-            if time.monotonic() > deadline:
-                return True
-    return False
-
-
-def _purge_some(database: Database) -> bool:
+def _purge_some(connection: Connection) -> bool:
     """Readers already leave these edges out, so this takes no change number."""
-    with database.write() as connection:
-        entity = connection.scalar(select(purges.c.entity).limit(1))
-        if entity is None:
-            return False
-        waiting = purges.c.entity == entity
-        keys = connection.scalars(select(purges.c.key).where(waiting).limit(_KEYS_AT_ONCE)).all()
-        room = EDGES_AT_ONCE
-        for column in _MENTIONS[entity]:
-            room -= delete_some(connection, column.table, among(column, keys), room)
-            if not room:
-                return True
-        connection.execute(purges.delete().where(waiting, among(purges.c.key, keys)))
+    entity = connection.scalar(select(purges.c.entity).limit(1))
+    if entity is None:
+        return False
+    waiting = purges.c.entity == entity
+    keys = connection.scalars(select(purges.c.key).where(waiting).limit(_KEYS_AT_ONCE)).all()
+    room = ROWS_AT_ONCE
+    for column in _MENTIONS[entity]:
+        room -= delete_some(connection, column.table, among(column, keys), room)
+        if not room:
+            return True
+    connection.execute(purges.delete().where(waiting, among(purges.c.key, keys)))
     return True

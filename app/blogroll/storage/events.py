@@ -43,7 +43,7 @@ def apply_events(database: Database, events: Sequence[Event], *, trusted: bool =
     _check(events)
     with writing(database) as writer:
         now = time.time()
-        keyed = _with_keys(writer, _unseen(writer, events), trusted)
+        keyed = _with_keys(writer, _unseen(writer, events, trusted, now), trusted)
         _apply_to_edges(writer, keyed, now)
         _record_exposures(writer, keyed, now)
         _dismiss_tags(writer, keyed, now)
@@ -61,17 +61,21 @@ def _check(events: Sequence[Event]) -> None:
                 tag_key(tag, f"events.{position}.tags")
 
 
-def _unseen(writer: Writer, events: Sequence[Event]) -> Sequence[Event]:
+def _unseen(writer: Writer, events: Sequence[Event], trusted: bool, now: float) -> Sequence[Event]:
+    """The site's ids for edges never expire: a late repeat could undo an unfollow, or count a like twice."""
     ids = {event.id for event in events if event.id is not None}
     if not ids:
         return events
-    new = ids - writer.values(select(seen_events.c.id).where(among(seen_events.c.id, ids)))
-    writer.insert(seen_events, {"id": sorted(new)})
+    seen = writer.values(select(seen_events.c.id).where(among(seen_events.c.id, ids)))
     unseen = []
+    times: dict[str, float | None] = {}
     for event in events:
-        if event.id is None or event.id in new:
-            unseen.append(event)
-            new.discard(event.id or "")
+        if event.id in seen or event.id in times:
+            continue
+        unseen.append(event)
+        if event.id is not None:
+            times[event.id] = None if trusted and event.kind not in _SIGHTINGS else now
+    writer.insert(seen_events, {"id": [*times], "time": [*times.values()]})
     return unseen
 
 
@@ -140,11 +144,7 @@ def _tallies(writer: Writer, relation: Relation, group: list[_Keyed], now: float
         (user, key): (count if active else 0, latest)
         for user, key, active, count, latest in writer.connection.execute(stored)
     }
-    for (
-        edge,
-        active,
-        moment,
-    ) in zip(named, rows["active"], rows["time"], strict=True):
+    for edge, active, moment in zip(named, rows["active"], rows["time"], strict=True):
         count, latest = tallies.get(edge, (0, None))
         moved = max(count + (1 if active else -1), 0)
         is_late = latest is not None and moment < min(latest, now)

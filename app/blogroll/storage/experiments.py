@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from hashlib import blake2b
 from typing import Literal
 
+from pydantic import TypeAdapter
 from sqlalchemy import ColumnElement, Connection, Double, case, cast, func, select
 
 from blogroll.arrays import NO_KEY
@@ -27,6 +28,7 @@ class Experiment:
     control: str | None  # the model that stays active while there is a challenger
     challenger: str | None
     variant: str | None
+    tallies: str | None = None  # see `settle_experiments`
 
     @property
     def versions(self) -> list[str]:
@@ -53,6 +55,9 @@ class Tally:
     nn: int = 0  # Σn²
     nf: int = 0  # Σnf
     ff: int = 0  # Σf²
+
+
+TALLIES = TypeAdapter(tuple[Tally, Tally])
 
 
 def start_experiment(
@@ -96,8 +101,28 @@ def versions_in_use(database: Database) -> list[str]:
     return running.versions if running else []
 
 
+def settle_experiments(database: Database, stopped_before: float) -> None:
+    """Store the figures of old experiments, which then no longer need their exposures."""
+    unsettled = experiments.c.tallies.is_(None)
+    with database.read() as connection:
+        rows = connection.execute(
+            select(experiments).where(unsettled, experiments.c.stopped < stopped_before)
+        )
+        due = [Experiment(*row) for row in rows]
+        figures = {
+            each.id: (read_tally(connection, each, "a"), read_tally(connection, each, "b")) for each in due
+        }
+    for id, tallies in figures.items():
+        with database.write() as connection:
+            settle = experiments.update().where(unsettled, experiments.c.id == id)
+            connection.execute(settle.values(tallies=TALLIES.dump_json(tallies).decode()))
+
+
 def read_tally(connection: Connection, experiment: Experiment, arm: Arm) -> Tally:
     """A follow counts once, and only if the arm showed the user that blog. Visitors are in neither arm."""
+    if experiment.tallies is not None:
+        a, b = TALLIES.validate_json(experiment.tallies)
+        return a if arm == "a" else b
     impressions = func.count().filter(exposures.c.kind == "impression")
     followed = func.max(case((exposures.c.kind == "follow", 1), else_=0))
     by_blog = (

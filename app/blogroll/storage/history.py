@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from functools import cache
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
 from blogroll.storage.database import BusyError, Database
 from blogroll.storage.prepared import Prepared
@@ -26,6 +26,12 @@ def change_after(change: int) -> int:
 
 def has_been_through(connection: Connection, change: int) -> bool:
     return bool(_find().rows(connection, change=change))
+
+
+def superseded_by(moment: float) -> ColumnElement[bool]:
+    """The condition that a row of the history was no longer the latest at that time."""
+    latest = select(func.max(history.c.change)).where(history.c.change < int(moment * 1e9))
+    return history.c.change < latest.correlate(None).scalar_subquery()
 
 
 def keep_for_model(database: Database, change: int) -> None:

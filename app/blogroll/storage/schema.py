@@ -196,9 +196,18 @@ experiments = Table(
     Column("control", Text),
     Column("challenger", Text),
     Column("variant", Text),
+    Column("tallies", Text),  # the figures of both arms as JSON, once their exposures are due to expire
 )
 
-seen_events = Table("seen_events", metadata, Column("id", Text, primary_key=True), sqlite_with_rowid=False)
+seen_events = Table(
+    "seen_events",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("time", Double),  # of arrival; null if the id never expires
+    sqlite_with_rowid=False,
+)
+_expires = seen_events.c.time.is_not(None)
+Index(None, seen_events.c.time, sqlite_where=_expires, postgresql_where=_expires)
 
 # Digests of deleted ids: enough to ignore late events without keeping the ids themselves.
 tombstones = Table(

@@ -86,10 +86,18 @@ def insert_returning(
 
 def delete_some(connection: Connection, table: Table, condition: ColumnElement[bool], most: int) -> int:
     """Delete up to `most` of the rows that meet a condition, and return how many that was."""
+    return connection.execute(table.delete().where(some_rows(connection, table, condition, most))).rowcount
+
+
+def some_rows(
+    connection: Connection, table: Table, condition: ColumnElement[bool], most: int
+) -> ColumnElement[bool]:
+    """Narrow a condition to `most` of the rows that meet it, since a DELETE takes no LIMIT."""
     postgres = connection.dialect.name == "postgresql"
     address: list[Any] = [literal_column("ctid")] if postgres else [*table.primary_key]
-    some = select(*address).select_from(table).where(condition).limit(most).correlate(None)
-    return connection.execute(table.delete().where(tuple_(*address).in_(some))).rowcount
+    return tuple_(*address).in_(
+        select(*address).select_from(table).where(condition).limit(most).correlate(None)
+    )
 
 
 def overwrite(names: Iterable[str]) -> str:

@@ -10,6 +10,7 @@ from pydantic import Field, TypeAdapter, ValidationError
 
 from blogroll.errors import InvalidError
 from blogroll.storage.banned_tags import tag_key
+from blogroll.storage.experiments import TALLIES
 from blogroll.storage.fields import Entity
 from blogroll.storage.files.cells import parse_tokens
 from blogroll.storage.files.checking import Rejects
@@ -23,6 +24,7 @@ _CELL_READERS: dict[str, Callable[[Any], Any]] = {
     "tags": lambda cell: _TOKENS.validate_python(parse_tokens(cell)),
     "tag": lambda cell: tag_key(cell, "tag"),
     "share": TypeAdapter(Annotated[float, Field(gt=0, lt=1)]).validate_python,
+    "tallies": lambda cell: cell and TALLIES.dump_json(TALLIES.validate_json(cell)).decode(),
     "blogs_need_records": TypeAdapter(bool).validate_python,
 }
 

@@ -20,7 +20,7 @@ from blogroll.storage.files.column_files import ColumnRows, read_columns
 from blogroll.storage.files.edge_loading import EDGE_TABLES, KeyedTable, load_edges
 from blogroll.storage.files.record_files import RecordRows, read_records
 from blogroll.storage.files.staging import stage
-from blogroll.storage.files.tables import ARMS, FORMS, REFERENCES, Progress, TableFile, find_files
+from blogroll.storage.files.tables import FORMS, REFERENCES, Progress, TableFile, find_files
 from blogroll.storage.ids import resolve, revive
 from blogroll.storage.record_rows import PARENTS, check_vector_lengths, merge_records, place_posts
 from blogroll.storage.statements import among
@@ -235,9 +235,8 @@ def _insert_missing(writer: Writer, name: str, keyed: KeyedTable) -> int:
             {"user": nobody, "blog": nobody} | keyed | {"kind": np.array(FORMS[name].kinds)[keyed["kind"]]}
         )
     elif name == "experiments":
-        columns |= {
-            arm: np.where(keyed[arm] == "", np.array(None), keyed[arm]) for arm in keyed.keys() & ARMS
-        }
+        given = keyed.keys() & FORMS[name].optional
+        columns |= {each: np.where(keyed[each] == "", np.array(None), keyed[each]) for each in given}
     parts = (
         {column: values[start : start + _ROWS_AT_ONCE] for column, values in columns.items()}
         for start in range(0, size, _ROWS_AT_ONCE)

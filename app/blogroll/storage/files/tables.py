@@ -30,8 +30,6 @@ def _record_form(entity: Entity, *required: str) -> TableForm:
     )
 
 
-ARMS = ("control", "challenger", "variant")
-
 # In the order of loading. The tables after `blocks` are there so that an export loses nothing.
 FORMS = {
     form.name: form
@@ -51,10 +49,14 @@ FORMS = {
             ("user", "blog", "recommendation", "variant"),
             ("impression", "click", "follow"),
         ),
-        TableForm("experiments", ("id", "started", "stopped", "share"), ARMS),
+        TableForm(
+            "experiments",
+            ("id", "started", "stopped", "share"),
+            ("control", "challenger", "variant", "tallies"),
+        ),
         TableForm("dismissed_tags", ("user", "tag"), ("time",)),
         TableForm("banned_tags", ("tag",)),
-        TableForm("seen_events", ("id",)),
+        TableForm("seen_events", ("id",), ("time",)),
         TableForm("tombstones", ("entity", "digest"), ("as_of",)),
         TableForm("site", ("blogs_need_records",)),
     )
