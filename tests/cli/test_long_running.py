@@ -49,9 +49,21 @@ def test_a_schedule_outlives_a_failed_training(settings, database):
     assert len(ModelStore.open(settings).versions()) >= 2
 
 
-def test_the_demo_answers_its_own_examples_and_leaves_nothing(settings, tmp_path):
+def test_the_demo_trains_once_and_leaves_only_its_cache(settings, tmp_path):
     (tmp_path / ".env").write_text(f"BLOGROLL_DATABASE_URL=sqlite:///{tmp_path}/real.db")
-    variables = {"TMPDIR": str(tmp_path), "BLOGROLL_MODEL_STORE": str(tmp_path / "real")}
+    variables = {
+        "TMPDIR": str(tmp_path),
+        "XDG_CACHE_HOME": str(tmp_path / "cache"),
+        "BLOGROLL_MODEL_STORE": str(tmp_path / "real"),
+    }
+    first, second = try_the_demo(variables), try_the_demo(variables)
+    assert "is active" in first
+    assert "is active" not in second and "trained earlier today" in second
+    assert sorted(path.name for path in tmp_path.iterdir()) == [".env", "cache"]
+
+
+def try_the_demo(variables):
+    """Check that it answers its own examples, and return what it printed."""
     with (
         running("demo", "--port", str(free_port()), **variables) as demo,
         httpx.Client(trust_env=False) as client,
@@ -76,4 +88,4 @@ def test_the_demo_answers_its_own_examples_and_leaves_nothing(settings, tmp_path
     assert "Sourdough" in newcomer["blogs"][0]["title"]
     assert "Socks" in similar["blogs"][0]["title"]
     assert "ponds" in [tag["tag"] for tag in draft["tags"]]
-    assert [path.name for path in tmp_path.iterdir()] == [".env"]
+    return printed

@@ -48,7 +48,8 @@ def run_server(host: str, port: int, workers: int, factory: Callable[[], ASGIApp
     # Requests are too short to gain from threads; workers are what uses more cores.
     os.environ.update(dict.fromkeys(_THREAD_POOLS, "1"))
     settings = Settings()
-    check_startup(settings, host, port)
+    check_port(host, port)
+    _check_settings(settings)
     config = log_config(settings.log_level)
     dictConfig(config)
     if (file := settings.home / KEY_FILE).exists() and file.read_text().strip() == api_key(settings):
@@ -76,13 +77,16 @@ def run_server(host: str, port: int, workers: int, factory: Callable[[], ASGIApp
         supervise(options)
 
 
-def check_startup(settings: Settings, host: str, port: int) -> None:
-    """Fail here with one clear line, and not in every worker with a traceback."""
+def check_port(host: str, port: int) -> None:
     try:
         socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET).close()
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise UnavailableError(f"Cannot listen on {host}:{port}: {cause}.") from error
+
+
+def _check_settings(settings: Settings) -> None:
+    """Fail here with one clear line, and not in every worker with a traceback."""
     api_key(settings)
     open_cache(settings)
     with closing(Database.open(settings)):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from blogroll.cli.options import Seed
 from blogroll.errors import InvalidError
 from blogroll.evaluation.plan import FOLDS, Plan
 
@@ -55,7 +56,7 @@ def evaluate(
     questions: Annotated[
         int, typer.Option(min=1, help="The most lists to judge a case and fold.")
     ] = Plan.questions,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seeds every random choice.")] = Plan.seed,
+    seed: Seed = Plan.seed,
 ) -> None:
     """Compare the served model with published methods, on the stored data."""
     for file in (report, json_file):

@@ -10,6 +10,7 @@ import typer
 
 from blogroll.cli.durations import parse_duration
 from blogroll.cli.failures import explain
+from blogroll.cli.options import Seed
 
 if TYPE_CHECKING:
     from blogroll.settings import Settings
@@ -22,7 +23,7 @@ def train(
             parser=parse_duration, metavar="TIME", help="Keep running, and train this often: 30m, 6h, 1d."
         ),
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**31 - 1, help="Seeds every random choice.")] = 0,
+    seed: Seed = 0,
     ray: Annotated[
         str | None,
         typer.Option(metavar="ADDRESS", help="Encode and fit on the Ray cluster whose head is at HOST:PORT."),

@@ -89,17 +89,13 @@ def _posts(blog: _Blog, random: Random, now: float) -> Iterator[Row]:
 
 
 def _followed(blogs: list[_Blog], tastes: list[tuple[str, str]], random: Random) -> list[_Blog]:
-    def pull(blog: _Blog) -> float:
-        liking = sum(
-            weight * ((blog.topic == topic) + 6 * (blog.niche == niche))
-            for weight, (topic, niche) in zip((1, 0.4), tastes, strict=True)
-        )
-        return blog.appeal * (0.02 + liking)
-
-    # Ordering by exponential waiting times samples without replacement, in proportion to pull.
-    return sorted(blogs, key=lambda blog: random.expovariate(pull(blog)))[
-        : int(random.lognormvariate(2.1, 0.6))
-    ]
+    liking = {niche: 0.02 for _, niche in _NICHES}
+    for weight, (topic, favourite) in zip((1, 0.4), tastes, strict=True):
+        for niche in TOPICS[topic]:
+            liking[niche] += weight * (7 if niche == favourite else 1)
+    # Ordering by exponential waiting times samples without replacement, in proportion to their rates.
+    drawn = sorted(blogs, key=lambda blog: random.expovariate(blog.appeal * liking[blog.niche]))
+    return drawn[: int(random.lognormvariate(2.1, 0.6))]
 
 
 def _activity(user: str, posts: list[Row], since: float, random: Random, now: float) -> Iterator[Row]:
