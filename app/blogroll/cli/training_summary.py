@@ -4,11 +4,30 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from numba.core import event
 from rich.console import Console
 from rich.table import Table
 
 from blogroll.training.pipeline import Outcome
-from blogroll.training.report import Progress, Report
+from blogroll.training.report import Figure, Progress, figures_of
+
+
+class _FirstCompilation(event.Listener):  # type: ignore[misc]
+    """Explains the pause when numba finds a kernel missing from its cache."""
+
+    def __init__(self, show: Progress) -> None:
+        self._show = show
+        self._shown = False
+
+    def on_start(self, _: event.Event) -> None:
+        if not self._shown:
+            self._shown = True
+            self._show(
+                "Compiling numeric kernels as they are needed. Later runs reuse them, and are quicker."
+            )
+
+    def on_end(self, _: event.Event) -> None:
+        pass
 
 
 @contextmanager
@@ -20,7 +39,7 @@ def shown_progress() -> Iterator[Progress]:
     def show(step: str) -> None:
         console.print(f"{time.monotonic() - started:6.1f} s  {step}", style="dim")
 
-    with console.status("Training"):
+    with console.status("Training"), event.install_listener("numba:compile", _FirstCompilation(show)):
         yield show
     show("Done")
 
@@ -30,9 +49,9 @@ def show_outcome(outcome: Outcome) -> None:
     console.print(
         "\nData: " + ", ".join(f"{name} {count:,}" for name, count in outcome.counts.items() if count)
     )
-    if any(report.figures for report in outcome.reports.values()):
+    if figures := figures_of(outcome.reports):
         console.print()
-        console.print(_figures(outcome.reports))
+        console.print(_table(figures))
     console.print()
     for part, report in outcome.reports.items():
         if report.chosen:
@@ -56,12 +75,11 @@ def show_outcome(outcome: Outcome) -> None:
         console.print(f"To use it anyway: blogroll models activate {outcome.version}")
 
 
-def _figures(reports: dict[str, Report]) -> Table:
+def _table(figures: dict[str, Figure]) -> Table:
     table = Table("Validation", "Measure", box=None, pad_edge=False)
     for heading in ("Model", "Popularity", "Questions"):
         table.add_column(heading, justify="right")
-    for part, report in reports.items():
-        for figure in report.figures:
-            scores = (f"{figure.value:.3f}", f"{figure.popular:.3f}", f"{figure.questions:,}")
-            table.add_row(f"{part}: {figure.task}", figure.measure, *scores)
+    for name, figure in figures.items():
+        scores = (f"{figure.value:.3f}", f"{figure.popular:.3f}", f"{figure.questions:,}")
+        table.add_row(name, figure.measure, *scores)
     return table

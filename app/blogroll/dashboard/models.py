@@ -12,20 +12,11 @@ from blogroll.serving import switching
 from blogroll.storage.experiments import versions_in_use
 from blogroll.storage.manifest import Manifest, Pointer
 from blogroll.storage.model_store import ModelStore, UnusableModelError
-from blogroll.training.report import Figure, reports_of
+from blogroll.training.report import figures_of, reports_of
 
 router = pages()
 
 _PAGE = f"{ROOT}/models"
-
-
-def figures_of(manifest: Manifest) -> dict[str, Figure]:
-    """Return a version's validation figures, by the name of their task."""
-    return {
-        (part if figure.task == part else f"{part}: {figure.task}").capitalize(): figure
-        for part, report in reports_of(manifest.reports).items()
-        for figure in report.figures
-    }
 
 
 @router.get("/models")
@@ -33,7 +24,7 @@ def models(request: Request, compare: str | None = None) -> Response:
     worker = backend_of(request).worker
     store = worker.store
     manifests = {version: _readable(store, version) for version in reversed(store.versions())}
-    figures = {version: figures_of(manifest) for version, manifest in manifests.items() if manifest}
+    figures = {version: figures_of(reports_of(each.reports)) for version, each in manifests.items() if each}
     pointer, earlier = Pointer(), None
     with suppress(UnusableModelError):  # activating a version from this page repairs the pointer
         pointer, earlier = store.pointer(), next(iter(store.earlier()), None)

@@ -8,9 +8,9 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from blogroll.dashboard.backend import backend_of
 from blogroll.dashboard.guard import pages
-from blogroll.dashboard.models import figures_of
 from blogroll.dashboard.rendering import render
 from blogroll.storage.statistics import read_counts, read_days
+from blogroll.training.report import figures_of, reports_of
 
 router = pages()
 
@@ -47,7 +47,7 @@ def overview(request: Request) -> Response:
         days=days,
         rates=[day.follows / day.impressions if day.impressions else None for day in days],
         model=manifest,
-        figures=figures_of(manifest) if manifest else {},
+        figures=figures_of(reports_of(manifest.reports)) if manifest else {},
         problem=backend.upkeep.model_problem,
         loads=_loads(backend.metrics().decode()),
     )

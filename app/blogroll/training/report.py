@@ -32,3 +32,12 @@ class Report:
 def reports_of(stored: dict[str, Any]) -> dict[str, Report]:
     """Rebuild the reports that a manifest keeps as plain JSON."""
     return TypeAdapter(dict[str, Report]).validate_python(stored)
+
+
+def figures_of(reports: dict[str, Report]) -> dict[str, Figure]:
+    """Return the figures of all parts, each under a name such as "blogs: new users"."""
+    return {
+        part if figure.task == part else f"{part}: {figure.task}": figure
+        for part, report in reports.items()
+        for figure in report.figures
+    }
