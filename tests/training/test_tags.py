@@ -142,6 +142,16 @@ def test_the_interest_picker_covers_topics_before_it_repeats_one(site_of):
     assert [each.tag for each in ask(fit_signals(corpus, corpus.uses, 0), 3)] == ["food", "art", "cats"]
 
 
+def test_the_interest_picker_puts_topics_before_a_commoner_habit(site_of):
+    posts = [
+        {"id": f"{tag}{n}", "blog": f"{tag}{n}", "tags": [tag, f"{tag} {n % 3}", *["personal"] * (n < 6)]}
+        for tag in ("art", "cats", "food")
+        for n in range(12)
+    ]
+    corpus = Corpus.of(*site_of(posts=posts))
+    assert {each.tag for each in ask(fit_signals(corpus, corpus.uses, 0), 3)} == {"art", "cats", "food"}
+
+
 @pytest.mark.parametrize("count", [1, 2, 10])
 @pytest.mark.parametrize("table", ["posts", "taggings"])
 def test_a_few_uses_train_and_answer(site_of, table, count):

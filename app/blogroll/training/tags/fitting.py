@@ -77,11 +77,17 @@ def _related(ledger: Ledger, use_tags: csr_array, uses: Keys) -> Sparse:
 
 
 def _topics(voice_tags: csr_array) -> Keys:
-    """Pick tags one by one, each for the most authors whom those before it have not reached."""
-    authors = voice_tags.T.tocsr().sign()
+    """Pick tags one by one, each for the most authors whom those before it have not reached.
+
+    A tag counts by how far its authors' other tags are from everyone's, which for "personal" is not far.
+    """
+    authors, tastes = voice_tags.T.tocsr().sign(), unit_rows(voice_tags)
+    leaning = (authors @ tastes).toarray() / authors.sum(axis=1)[:, None] - tastes.mean(axis=0)
+    np.fill_diagonal(leaning, 0)
+    telling = np.linalg.norm(leaning, axis=1)
     need, picked = np.ones(authors.shape[1], np.float32), np.empty(min(TOPICS, authors.shape[0]), np.int32)
     for place in range(len(picked)):
-        reach = authors @ need
+        reach = telling * (authors @ need)
         reach[picked[:place]] = -1
         tag = picked[place] = reach.argmax()
         need[authors.indices[authors.indptr[tag] : authors.indptr[tag + 1]]] *= _COVERED
