@@ -112,6 +112,7 @@ def test_a_token_reports_only_its_users_dismissals_and_sightings(client):
     assert browser.events(sent) == {"accepted": 3, "ignored": 0}
     assert browser.events([{"kind": "click", "blog": "made-up"}]) == {"accepted": 0, "ignored": 1}
     assert ids(browser.recommend()) == ["moor"]
+    assert client.browser().events(sent) == {"accepted": 2, "ignored": 1}
 
     browser.events([{"kind": "click", "blog": "pond", "id": "1001"}])
     assert client.event("block", "bob", "pond", id="1001")["accepted"] == 1

@@ -25,7 +25,9 @@ class Events(BaseModel):
 
 class Receipt(BaseModel):
     accepted: int
-    ignored: int = Field(description="Events seen before, or about something that was deleted.")
+    ignored: int = Field(
+        description="Events seen before or about something deleted, and visitors' dismissals."
+    )
 
 
 @router.post("/events")
@@ -34,8 +36,10 @@ def send_events(request: Request, batch: Events) -> Receipt:
     caller, events = caller_of(request), batch.events
     if not caller.is_site:
         events = [_as_own(caller, event, f"events.{position}") for position, event in enumerate(events)]
-    accepted, ignored = apply_events(worker_of(request).database, events, trusted=caller.is_site)
-    return Receipt(accepted=accepted, ignored=ignored)
+        # A page cannot tell whether its token is a visitor's, for whom nothing is stored.
+        events = [event for event in events if event.user or event.kind != "dismiss"]
+    accepted, _ = apply_events(worker_of(request).database, events, trusted=caller.is_site)
+    return Receipt(accepted=accepted, ignored=len(batch.events) - accepted)
 
 
 def _as_own(caller: Caller, event: Event, name: str) -> Event:

@@ -126,14 +126,10 @@ class Widget extends HTMLElement {
 
   /** Impressions wait for each other. Anything else leaves at once, since the page may be about to close. */
   async report(event) {
-    const send = (events) => events.length && this.post("events", { events }, { keepalive: true });
-    if (event.kind === "impression") {
-      this.#unsent.push(event);
-      setTimeout(() => send(this.#unsent.splice(0)), BATCH_MS);
-    } else {
-      // Apart, because a batch is all or nothing and a visitor's dismissal is refused.
-      await Promise.all([send(this.#unsent.splice(0)), send([event])]);
-    }
+    this.#unsent.push(event);
+    if (event.kind === "impression") await new Promise((resume) => setTimeout(resume, BATCH_MS));
+    const events = this.#unsent.splice(0);
+    if (events.length) await this.post("events", { events }, { keepalive: true });
   }
 }
 
