@@ -46,14 +46,8 @@ def create_app(settings: Settings) -> FastAPI:
     )
     app.openapi = partial(describe, app)  # type: ignore[method-assign]
     render_problems(app)
-    for router in (
-        blogs.router,
-        tags.router,
-        events.router,
-        records_router(),
-        tokens.router,
-        operations.router,
-    ):
+    routers = blogs.router, tags.router, events.router, records_router(), tokens.router, operations.router
+    for router in routers:
         app.include_router(router)
     add_dashboard(app)
 

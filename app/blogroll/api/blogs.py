@@ -9,7 +9,7 @@ from blogroll import limits
 from blogroll.api.access import caller_of
 from blogroll.api.paths import id_segment
 from blogroll.api.quick_route import QuickRoute
-from blogroll.api.replies import Identified, reply
+from blogroll.api.replies import Count, Identified, reply
 from blogroll.api.services import services_of
 from blogroll.ranking.pools import Filters
 from blogroll.serving.audience import find_audience
@@ -26,8 +26,6 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, str) else value
 
 
-Count = Annotated[int, Field(ge=1, le=limits.LIST_LENGTH, description="How many to return.")]
-Adult = Annotated[bool | None, Field(description="Include adult blogs.")]
 Ids = Annotated[list[Id], Field(max_length=limits.NAMED_BLOGS)]
 _Choices = Annotated[list[Text], Field(max_length=limits.LIST_LENGTH)]
 Choices = Annotated[_Choices, BeforeValidator(_listed, json_schema_input_type=_Choices | Text)]
@@ -39,15 +37,13 @@ class Paging(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     k: Count = 10
-    cursor: str | None = Field(
-        None, max_length=limits.TEXT_CHARACTERS, description="The last reply's `next`."
-    )
+    cursor: Text | None = Field(None, description="The last reply's `next`.")
     exclude: Ids | None = Field(None, description="Blogs to leave out.")
     language: Choices | None = Field(None, description="Only blogs in one of these languages.")
     tag: Choices | None = Field(
         None, description="Only blogs with one of these tags, or a public post with one."
     )
-    adult: Adult = None
+    adult: bool | None = Field(None, description="Include adult blogs.")
 
 
 class BlogsRequest(Paging):

@@ -25,9 +25,8 @@ class Gate:
         self._is_dashboard = re.compile(DASHBOARD).fullmatch
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["type"] == "http" and not self._is_open(
-            path := scope["path"].removeprefix(scope.get("root_path", ""))
-        ):
+        path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
+        if scope["type"] == "http" and not self._is_open(path):
             headers = dict(scope["headers"])
             try:
                 if not self._is_dashboard(path):
@@ -44,18 +43,22 @@ class Gate:
 
 async def _buffer(receive: Receive, declared: int) -> Receive:
     """Read the body, refusing it as soon as it is known to be too long, whether declared so or chunked."""
-    messages: list[Message] = []
+    _check_length(declared)
     body = bytearray()
-    while max(declared, len(body)) <= limits.BODY_BYTES:
+    while True:
         message = await receive()
         body += message.get("body", b"")
-        if not message.get("more_body") and len(body) <= limits.BODY_BYTES:
-            messages.append({**message, "body": bytes(body)})
+        _check_length(len(body))
+        if not message.get("more_body"):
             break
-    else:
-        raise TooLargeError(f"body: may be at most {limits.BODY_BYTES // 2**20} MB", field="body")
+    unread = [{**message, "body": bytes(body)}]
 
     async def replay() -> Message:
-        return messages.pop() if messages else await receive()
+        return unread.pop() if unread else await receive()
 
     return replay
+
+
+def _check_length(length: int) -> None:
+    if length > limits.BODY_BYTES:
+        raise TooLargeError(f"body: may be at most {limits.BODY_BYTES // 2**20} MB", field="body")

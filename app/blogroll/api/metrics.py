@@ -26,11 +26,9 @@ class Metrics:
         )
         lookups = Counter("blogroll_cache_lookups", "Lists sought in a cache.", ["result"], registry=registry)
         # Finding a series by its labels costs more than updating it.
-        self._seconds, self._lists, self._lookups = (
-            cache(seconds.labels),
-            cache(lists.labels),
-            cache(lookups.labels),
-        )
+        self._seconds = cache(seconds.labels)
+        self._lists = cache(lists.labels)
+        self._lookups = cache(lookups.labels)
 
     def time_request(self, method: str, route: str, status: int, seconds: float) -> None:
         self._seconds(method, route, status).observe(seconds)

@@ -42,9 +42,8 @@ class Observer:
         except Exception:
             log.exception("A request failed", extra={"fields": {"request_id": request_id}})
             if not status:
-                await problem(500, f"An unexpected failure; see request {request_id} in the log.")(
-                    scope, receive, watched
-                )
+                apology = problem(500, f"An unexpected failure; see request {request_id} in the log.")
+                await apology(scope, receive, watched)
         self._record(scope, request_id, status, time.perf_counter() - began)
 
     def _record(self, scope: Scope, request_id: str, status: int, seconds: float) -> None:

@@ -27,16 +27,15 @@ def describe(app: FastAPI) -> dict[str, Any]:
         components["securitySchemes"] = {"bearer": scheme}
         document["security"] = [{"bearer": []}]
         content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
-        # The server itself answers what is not HTTP, or has a URL of over 64 KB.
-        unreadable = {"description": "The request cannot be read.", "content": {**content, "text/plain": {}}}
+        # The server itself answers, in plain text, what is not HTTP, or has a URL of over 64 KB.
+        failures = {
+            "400": {"description": "The request cannot be read.", "content": {**content, "text/plain": {}}},
+            "4XX": {"description": "The request is at fault.", "content": content},
+            "503": {"description": "Try again later.", "content": content},
+        }
         for operations in document["paths"].values():
             for operation in operations.values():
                 operation["responses"].pop("422", None)
-                operation["responses"]["400"] = unreadable
-                operation["responses"]["4XX"] = {
-                    "description": "The request is at fault.",
-                    "content": content,
-                }
-                operation["responses"]["503"] = {"description": "Try again later.", "content": content}
+                operation["responses"] |= failures
         app.openapi_schema = document
     return app.openapi_schema

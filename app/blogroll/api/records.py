@@ -29,6 +29,7 @@ def _add_routes(router: APIRouter, entity: Entity) -> None:
 
     @router.get(path, name=f"get_{noun}", response_model=model)
     async def get(request: Request, id: RecordId) -> RecordFields:
+        """The record's fields, as they were stored."""
         worker = worker_of(request)
         return await worker.in_thread(lambda: records.get_record(worker.database, entity, id))
 
@@ -54,4 +55,5 @@ def ban_tag(request: Request, tag: Tag) -> None:
 
 
 def unban_tag(request: Request, tag: Tag) -> None:
+    """Let a banned tag be suggested again."""
     banned_tags.unban_tag(worker_of(request).database, tag)

@@ -7,6 +7,10 @@ from pydantic import Field
 from pydantic_core import to_json
 from typing_extensions import TypedDict
 
+from blogroll import limits
+
+Count = Annotated[int, Field(ge=1, le=limits.LIST_LENGTH, description="How many to return.")]
+
 
 class Identified(TypedDict):
     id: Annotated[str, Field(description="Send it as `recommendation` with the events that it leads to.")]

@@ -8,13 +8,12 @@ from typing_extensions import TypedDict
 
 from blogroll import limits
 from blogroll.api.access import caller_of
-from blogroll.api.blogs import Adult, Count
 from blogroll.api.quick_route import QuickRoute
-from blogroll.api.replies import Identified, reply
+from blogroll.api.replies import Count, Identified, reply
 from blogroll.api.services import worker_of
 from blogroll.errors import InvalidError
 from blogroll.features.networks import missing_extra
-from blogroll.ranking.tags.question import ReasonKind
+from blogroll.ranking.tags.question import ReasonKind, Suggestion
 from blogroll.serving.replies import Version, reply_id
 from blogroll.serving.tag_authors import Names
 from blogroll.serving.tags import TagRequest
@@ -44,7 +43,7 @@ class TagsRequest(BaseModel):
     images: list[str] | None = Field(None, max_length=limits.PICTURES, description="In base64. Not stored.")
     tags: Tokens | None = Field(None, description="Tags already chosen.")
     prefix: Text | None = Field(None, description="The start of the tag that is being typed.")
-    adult: Annotated[Adult, Field(description="Include tags that are used mostly by adult blogs.")] = None
+    adult: bool | None = Field(None, description="Include tags that are used mostly by adult blogs.")
     k: Count | Literal["auto"] = Field("auto", description="How many, or `auto` for as many as serve best.")
 
 
@@ -84,11 +83,8 @@ async def recommend_tags_by_query(request: Request, asked: Annotated[TagsRequest
 async def _recommend(request: Request, asked: TagsRequest) -> Response:
     caller, worker = caller_of(request), worker_of(request)
     names = Names(caller.user_for(asked.user), asked.blog, asked.post, trusted=caller.is_site)
-    text, prefix, count = (
-        asked.text or "",
-        fold_prefix(asked.prefix or ""),
-        None if asked.k == "auto" else asked.k,
-    )
+    text, prefix = asked.text or "", fold_prefix(asked.prefix or "")
+    count = None if asked.k == "auto" else asked.k
     uploads = await worker.in_thread(lambda: _decode(asked.images or [])) if asked.images else {}
     chosen = tuple(filter(None, map(fold_tag, asked.tags or ())))
     wanted = TagRequest(names, text, tuple(uploads), chosen, caller.adult_for(asked.adult))
@@ -98,21 +94,11 @@ async def _recommend(request: Request, asked: TagsRequest) -> Response:
     if uploads or len(text) > _LIGHT_CHARACTERS or (text and tags.uses_networks):
         draft = await worker.in_thread(lambda: tags.encode(text, wanted.pictures, uploads))
 
-    def respond(view: View) -> dict[str, object]:
+    def respond(view: View) -> Tags:
         ready = draft if view.tags is tags else view.tags.encode(text, wanted.pictures, uploads)
         listing = view.tags.listing(view.connection, wanted, ready)
-        return {
-            "id": reply_id(),
-            "model": view.version,
-            "tags": [
-                {
-                    "tag": tag,
-                    "score": round(score, 6),
-                    "reason": {"kind": kind, "blogs": [], "tags": [*with_tags]},
-                }
-                for tag, score, kind, with_tags in listing.suggest(count, prefix)
-            ],
-        }
+        found = listing.suggest(count, prefix)
+        return {"id": reply_id(), "model": view.version, "tags": [*map(_suggested, found)]}
 
     heavy = (
         len(text) > _LIGHT_CHARACTERS
@@ -120,6 +106,12 @@ async def _recommend(request: Request, asked: TagsRequest) -> Response:
         or bool(asked.post and tags.uses_networks)
     )
     return reply(await worker.answer(respond, heavy=heavy))
+
+
+def _suggested(suggestion: Suggestion) -> SuggestedTag:
+    tag, score, kind, companions = suggestion
+    reason = TagReason(kind=kind, blogs=[], tags=[*companions])
+    return {"tag": tag, "score": round(score, 6), "reason": reason}
 
 
 def _decode(images: list[str]) -> dict[str, bytes]:
