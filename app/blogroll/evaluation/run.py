@@ -23,10 +23,8 @@ def evaluate(database: Database, settings: Settings, plan: Plan, progress: Progr
         raise InvalidError(
             f"No method is called {', '.join(sorted(unknown))}. Choose from {', '.join(names)}."
         )
-    for_blogs, for_tags = (
-        wanted(blog_methods.METHODS, "blogs", plan),
-        wanted(tag_methods.METHODS, "tags", plan),
-    )
+    for_blogs = wanted(blog_methods.METHODS, "blogs", plan)
+    for_tags = wanted(tag_methods.METHODS, "tags", plan)
     lists = read_lists(plan.baseline, database) if plan.baseline else None
 
     progress("Reading the database")

@@ -21,10 +21,8 @@ class Groups:
 
     @classmethod
     def of(cls, A: csr_array, user_limits: Limits, blog_limits: Limits) -> "Groups":
-        users, blogs = (
-            np.searchsorted(user_limits, A.sum(axis=1)),
-            np.searchsorted(blog_limits, A.sum(axis=0)),
-        )
+        users = np.searchsorted(user_limits, A.sum(axis=1))
+        blogs = np.searchsorted(blog_limits, A.sum(axis=0))
         return cls(users.astype(np.int32), blogs.astype(np.int32))
 
 

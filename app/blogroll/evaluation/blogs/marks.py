@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
 
 import numpy as np
-from numpy.typing import NDArray
 
 from blogroll.arrays import NO_KEY, Floats, Keys, Mask
 from blogroll.evaluation.blogs.groups import GROUPS, Groups
@@ -27,9 +26,7 @@ class Marks:
     user_groups: Keys
     wanted: Keys  # (questions, groups)
     hits: Mask  # (questions, groups, LONGEST)
-    beaten: NDArray[
-        np.float64
-    ]  # (questions, groups) for each answer, the share of wrong blogs below it; summed
+    beaten: Values  # (questions, groups) for each answer, the share of wrong blogs below it; summed
     listed: Keys  # (questions, JUDGED), padded with NO_KEY
 
     @classmethod
@@ -102,6 +99,5 @@ def _judge(scores: Floats, question: Question, rng: np.random.Generator) -> tupl
         return (others.searchsorted(right, "left") + others.searchsorted(right, "right")) / 2
 
     wrong = len(ordered) - len(right)
-    return best.astype(np.int32), (below(ordered) - below(np.sort(right))) / wrong if wrong else np.ones(
-        len(right)
-    )
+    beaten = (below(ordered) - below(np.sort(right))) / wrong if wrong else np.ones(len(right))
+    return best.astype(np.int32), beaten

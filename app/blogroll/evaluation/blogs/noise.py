@@ -15,9 +15,7 @@ LEVELS = (0, 0.25, 0.5, 1, 2, 4)
 def noisy_features(A: csr_array, seed: int) -> list[NoisePoint]:
     """Features are the singular vectors of A, and the users' get noise. Errors are ‖A − model‖ / ‖A‖."""
     X, _, Y = truncated_svd(A, RANK, seed, iterations=7)
-    noise = np.random.default_rng([seed, 1]).standard_normal(X.shape, np.float32) / np.float32(
-        np.sqrt(len(X))
-    )
+    noise = np.random.default_rng([seed, 1]).standard_normal(X.shape, np.float32) / len(X) ** 0.5
     known = np.zeros(len(X), bool), np.zeros(len(Y), bool)
     U, V = complete(Matrices(A, X, Y, *known, seed), LOW_RANK)
     points = []

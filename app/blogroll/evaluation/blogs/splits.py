@@ -41,10 +41,8 @@ def temporal(snapshot: Snapshot, encoder: Encoder, askable: Mask, since: float, 
         new = np.setdiff1d(keys[later], keys[~later])
         return np.isin(np.arange(count), rng.permutation(new)[:MOST_NEW])
 
-    new_users, new_blogs = (
-        newcomers(follows.user, len(snapshot.users)),
-        newcomers(follows.blog, len(snapshot.blogs)),
-    )
+    new_users = newcomers(follows.user, len(snapshot.users))
+    new_blogs = newcomers(follows.blog, len(snapshot.blogs))
     return _split(_site(_rewind(snapshot, since), encoder), later, new_users, new_blogs, askable)
 
 

@@ -57,9 +57,8 @@ def descend(
             if all_pairs:
                 pull_auc(query, T, positives, gradient, keep, tag_rate)
             else:
-                drawn = slate[
-                    : fill_slate(slate, positives, user_rivals[u], post_rivals[i], tags, len(T), stream)
-                ]
+                filled = fill_slate(slate, positives, user_rivals[u], post_rivals[i], tags, len(T), stream)
+                drawn = slate[:filled]
                 hardest = weigh_slate(query, T, drawn, count, odds, pulls)
                 user_rivals[u, draw(stream, RIVALS)] = post_rivals[i, draw(stream, RIVALS)] = hardest
                 pull_query(T, drawn, pulls, gradient)

@@ -56,9 +56,8 @@ def _descended(
     rng = np.random.default_rng(tensor.seed)
     U, V, T = (np.float32(0.1) * rng.standard_normal((count, RANK), np.float32) for count in tensor.shape)
     core = np.zeros((RANK if core_pace else 0, RANK, RANK), np.float32)
-    core[np.diag_indices(len(core), 3)] = (
-        1  # Tucker starts as CD; from a random core, RTF learns only popularity
-    )
+    # Tucker starts as CD; from a random core, RTF learns only popularity.
+    core[np.diag_indices(len(core), 3)] = 1
     U += START_MEAN
     V += START_MEAN
     rates = np.linspace(rate, 0, epochs, endpoint=False, dtype=np.float32)
