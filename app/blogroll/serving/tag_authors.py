@@ -63,6 +63,8 @@ def identify(
     found = {blog.key: blog for blog in read_blogs(connection, shared_ids, keys=named)} if named else {}
     blog, home = found.get(blog_key), found.get(post.blog) if post else None
 
+    if blog and not (names.trusted or blog.suggestible or party.owns(blog)):
+        blog = None  # refusing would tell a browser that the hidden blog exists
     for field, given, holder in () if names.trusted else (("blog", blog, blog), ("post", post, home)):
         if given and not party.owns(holder):
             raise ForbiddenError(f"This token's user does not own that {field}.", field=field)

@@ -19,8 +19,9 @@ from blogroll.storage.database import Database
 from blogroll.storage.edges import EFFECTS, Relation
 from blogroll.storage.fields import Entity, Event
 from blogroll.storage.ids import IdColumn, resolve
+from blogroll.storage.reading import is_suggestible
 from blogroll.storage.record_rows import place_posts
-from blogroll.storage.schema import activity, dismissed_tags, exposures, seen_events
+from blogroll.storage.schema import activity, blogs, dismissed_tags, exposures, seen_events
 from blogroll.storage.statements import among
 from blogroll.storage.writer import Writer, writing
 
@@ -38,12 +39,13 @@ class _Keyed(NamedTuple):
 def apply_events(database: Database, events: Sequence[Event], *, trusted: bool = True) -> tuple[int, int]:
     """Return how many events were accepted, and how many ignored as seen before or naming something deleted.
 
-    Events that are not `trusted`, as from a browser, cannot create blogs: those naming one are ignored.
+    Events that are not `trusted`, as from a browser, count only for blogs that may be suggested.
     """
     _check(events)
     with writing(database) as writer:
         now = time.time()
-        keyed = _with_keys(writer, _unseen(writer, events, trusted, now), trusted)
+        unseen = _unseen(writer, events, trusted, now)
+        keyed = _with_keys(writer, unseen if trusted else _public(writer, unseen))
         _apply_to_edges(writer, keyed, now)
         _record_exposures(writer, keyed, now)
         _dismiss_tags(writer, keyed, now)
@@ -79,13 +81,20 @@ def _unseen(writer: Writer, events: Sequence[Event], trusted: bool, now: float) 
     return unseen
 
 
-def _with_keys(writer: Writer, events: Sequence[Event], trusted: bool) -> list[_Keyed]:
+def _public(writer: Writer, events: Sequence[Event]) -> list[Event]:
+    """A hidden blog is as one that does not exist, so that neither the counts nor later lists tell of it."""
+    named = among(blogs.c.id, {event.blog for event in events if event.blog is not None})
+    public = writer.values(select(blogs.c.id).where(named, is_suggestible()))
+    return [event for event in events if event.blog is None or event.blog in public]
+
+
+def _with_keys(writer: Writer, events: Sequence[Event]) -> list[_Keyed]:
     named: dict[Entity, IdColumn] = {
         "users": IdColumn.of([event.user for event in events]),
         "blogs": IdColumn.of([event.blog for event in events]),
         "posts": IdColumn.of([event.post if event.kind in _ABOUT_POSTS else None for event in events]),
     }
-    usable, keys = resolve(writer, named, never_create=None if trusted else "blogs")
+    usable, keys = resolve(writer, named)
     place_posts(writer, keys["posts"][usable], keys["blogs"][usable])
     rows = zip(events, *(column.tolist() for column in keys.values()), strict=True)
     return list(map(_Keyed._make, compress(rows, usable.tolist())))

@@ -37,16 +37,12 @@ def digest_of_id(id: str) -> str:
     return hashlib.sha256(id.encode()).hexdigest()
 
 
-def resolve(
-    writer: Writer, columns: Mapping[Entity, IdColumn], *, never_create: Entity | None = None
-) -> tuple[Mask, dict[Entity, Keys]]:
+def resolve(writer: Writer, columns: Mapping[Entity, IdColumn]) -> tuple[Mask, dict[Entity, Keys]]:
     """Return which rows are usable, and each row's keys (NO_KEY where it names nothing).
 
     A row that names something deleted is unusable, and creates none of its other ids.
     """
     found = {entity: _find(writer, entity, column.distinct) for entity, column in columns.items()}
-    if never_create:
-        found[never_create][found[never_create] == _UNKNOWN] = _DELETED
     usable = np.logical_and.reduce(
         [(found[entity] != _DELETED)[column.codes] for entity, column in columns.items()]
     )

@@ -206,6 +206,10 @@ def _users() -> Query:
     return select(*columns).where(~users.c.deleted)
 
 
+def is_suggestible() -> ColumnElement[bool]:
+    return blogs.c.discoverable & (blogs.c.recorded | ~select(site.c.blogs_need_records).scalar_subquery())
+
+
 def select_blog_facts(shared_ids: bool) -> Query:
     """Deleting leaves a row blank and undiscoverable, so it needs no case of its own."""
     public = (posts.c.blog == blogs.c.key, ~posts.c.private, ~posts.c.deleted)
@@ -213,7 +217,7 @@ def select_blog_facts(shared_ids: bool) -> Query:
         blogs.c.key,
         _owner(shared_ids),
         blogs.c.primary,
-        blogs.c.discoverable & (blogs.c.recorded | ~select(site.c.blogs_need_records).scalar_subquery()),
+        is_suggestible(),
         blogs.c.adult,
         select(func.max(posts.c.time)).where(*public).scalar_subquery(),
         *undecoded(blogs, "language", "tags"),
