@@ -15,7 +15,6 @@ from blogroll.dashboard.sessions import Sessions
 from blogroll.dashboard.sign_in import sign_in_link
 from blogroll.storage.experiments import start_experiment
 from blogroll.storage.model_store import ModelStore
-from blogroll.storage.reading import read_site
 from blogroll.storage.schema import blogs, dismissed_tags, exposures
 from tests.api.service import eventually, ids, ok, republish
 
@@ -113,8 +112,7 @@ def reported(database, kind):
 
 
 def test_a_link_signs_in_and_leaves_no_ticket_behind(page, client, database):
-    with database.read() as connection:
-        sessions = Sessions(client.key, read_site(connection).identity)
+    sessions = Sessions(client.key, database)
     asked = []
     page.on("request", lambda request: asked.append(request.url))
     page.goto(sign_in_link(str(client.base_url), sessions), wait_until="commit")
@@ -124,6 +122,16 @@ def test_a_link_signs_in_and_leaves_no_ticket_behind(page, client, database):
     assert page.evaluate("document.cookie") == ""
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_label("API key")).to_be_visible()
+
+
+def test_a_shared_link_survives_signing_in(page, client):
+    link = f"{client.base_url}/dashboard/playground?interests=a%26b&follow=c"
+    page.goto(link)
+    for key in ("mistyped", client.key):
+        with page.expect_navigation():
+            page.get_by_label("API key").fill(key)
+            page.keyboard.press("Enter")
+    expect(page).to_have_url(link)
 
 
 def test_the_playground_works_by_keyboard(dashboard):

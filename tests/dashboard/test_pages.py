@@ -2,10 +2,13 @@
 
 import re
 import time
+from contextlib import closing
 
 import pytest
 
 from blogroll.dashboard.sessions import COOKIE, SESSION_SECONDS, Sessions
+from blogroll.settings import Settings
+from blogroll.storage.database import Database
 from blogroll.storage.model_store import ModelStore
 from blogroll.storage.reading import read_site
 from tests.api.service import Site, problem, republish
@@ -77,16 +80,37 @@ def test_the_cookie_is_confined(client):
     for action in ACTIONS:
         for form in ({}, {"proof": proof_of(other)}):
             problem(visitor.post(action, data=form), 403)
+
+
+def test_signing_out_ends_that_session_on_every_worker(settings, serve):
+    here, there = serve(settings), serve(settings)
+    visitor, other = signed_in(here), signed_in(here)
+    ticket = visitor.cookies[COOKIE]
+
+    def status(ticket):
+        with Site(there.port, None) as copy:
+            return copy.get("/dashboard", headers={"Cookie": f"{COOKIE}={ticket}"}).status_code
+
+    assert status(ticket) == 200
     assert visitor.post("/dashboard/sign-out", data={"proof": proof_of(visitor)}).status_code == 303
-    problem(visitor.get("/dashboard"), 401)
+    assert not visitor.cookies
+    assert (status(ticket), status(other.cookies[COOKIE])) == (401, 200)
+    problem(visitor.post("/dashboard/sign-in", data={"key": ticket}), 401)
 
 
-def test_a_ticket_is_for_one_key_one_database_and_twelve_hours(monkeypatch):
-    sessions = Sessions("key", "ours")
+def test_signing_in_leads_only_to_the_dashboard(client):
+    for wanted in ("//elsewhere.test/dashboard/", "https://elsewhere.test", "/dashboard.test", ""):
+        sent = client.post("/dashboard/sign-in", data={"key": client.key, "wanted": wanted})
+        assert sent.headers["location"] == "/dashboard"
+
+
+def test_a_ticket_is_for_one_key_one_database_and_twelve_hours(database, tmp_path, monkeypatch):
+    sessions = Sessions("key", database)
     ticket = sessions.issue()
     assert sessions.is_ticket(ticket)
-    assert not Sessions("another", "ours").is_ticket(ticket)
-    assert not Sessions("key", "theirs").is_ticket(ticket)
+    assert not Sessions("another", database).is_ticket(ticket)
+    with closing(Database.open(Settings(home=tmp_path / "theirs"))) as theirs:
+        assert not Sessions("key", theirs).is_ticket(ticket)
     assert not any(map(sessions.is_ticket, ["", "é", ticket[:-1], sessions.proof_for(ticket)]))
     later = time.time() + SESSION_SECONDS
     monkeypatch.setattr(time, "time", lambda: later)

@@ -21,6 +21,7 @@ from blogroll.api.records import records_router
 from blogroll.api.services import Services, open_services
 from blogroll.dashboard.backend import Backend
 from blogroll.dashboard.routes import add_dashboard
+from blogroll.dashboard.sessions import Sessions
 from blogroll.settings import Settings
 
 
@@ -31,8 +32,8 @@ def create_app(settings: Settings) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Services | Backend]]:
         with open_services(settings, key, access, metrics) as services:
-            worker, upkeep = services.worker, services.upkeep
-            dashboard = Backend(key, worker, upkeep, services.lists, partial(metrics.render, None, False))
+            sessions, counted = Sessions(key, services.worker.database), partial(metrics.render, None, False)
+            dashboard = Backend(sessions, services.worker, services.upkeep, services.lists, counted)
             yield {"services": services, "dashboard": dashboard}
 
     app = FastAPIOffline(

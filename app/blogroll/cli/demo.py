@@ -45,7 +45,6 @@ def demo(
     from blogroll.demo.sample_blog import demo_app
     from blogroll.settings import Settings
     from blogroll.storage.database import Database
-    from blogroll.storage.reading import read_site
 
     check_port(_HOST, port)
     with _home_of_its_own() as home:
@@ -57,8 +56,8 @@ def demo(
             train_once(settings, seed)
             cache.keep(home, archive)
         url, key = f"http://{_HOST}:{port}", api_key(settings)
-        with closing(Database.open(settings)) as database, database.read() as connection:
-            link = sign_in_link(url, Sessions(key, read_site(connection).identity))
+        with closing(Database.open(settings)) as database:
+            link = sign_in_link(url, Sessions(key, database))
         # A key of the user's own may be a real one, so it stays off the screen.
         typer.echo(_invitation(url, link, f"${_KEY}" if os.environ.get(_KEY, "").strip() else key, home))
         if browser and sys.stdout.isatty():

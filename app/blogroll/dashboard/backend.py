@@ -13,15 +13,11 @@ from blogroll.serving.worker import Worker
 
 @dataclass(frozen=True)
 class Backend:
-    key: str
+    sessions: Sessions
     worker: Worker
     upkeep: Upkeep
     lists: BlogLists
     metrics: Callable[[], bytes]  # in Prometheus's text format
-
-    @property
-    def sessions(self) -> Sessions:
-        return Sessions(self.key, self.worker.live.identity)
 
 
 def backend_of(request: Request) -> Backend:

@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.routing import APIRoute
 from pydantic import BaseModel, ValidationError
@@ -42,21 +43,21 @@ class OpenPage(APIRoute):
 
         async def attempt(request: Request) -> Response:
             request.state.form = await _read_form(request)
-            self.admit(request)
+            await run_in_threadpool(self.admit, request)
             try:
                 return await answer(request)
             except RequestValidationError as error:
                 raise _invalid(error.errors()[0]) from None
 
         async def handle(request: Request) -> Response:
-            request.state.proof = None
+            request.state.form, request.state.proof = {}, None
             try:
                 response = await attempt(request)
             except BlogrollError as error:
                 if "text/html" not in request.headers.get("accept", ""):
                     raise
                 page = "sign_in.html" if isinstance(error, UnauthorizedError) else "failure.html"
-                response = render(request, page, status=error.status, error=error)
+                response = render(request, page, status=error.status, error=error, wanted=_wanted(request))
             response.headers.update(_HEADERS)
             return response
 
@@ -90,6 +91,13 @@ def form_as(model: type[Form], request: Request) -> Form:
         return model.model_validate(request.state.form)
     except ValidationError as error:
         raise _invalid(error.errors()[0]) from None
+
+
+def _wanted(request: Request) -> str:
+    """Return the page to go on to after signing in."""
+    if request.method == "GET":
+        return f"{request.url.path}?{request.url.query}".removesuffix("?")
+    return request.state.form.get("wanted", ROOT)
 
 
 def _invalid(fault: Mapping[str, Any]) -> InvalidError:

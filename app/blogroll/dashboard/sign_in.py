@@ -21,17 +21,19 @@ def sign_in(request: Request) -> Response:
     elif sessions.is_ticket(given):
         ticket = given
     else:
-        raise UnauthorizedError("That is not the API key.", field="key")
+        raise UnauthorizedError("That is not the API key, nor a sign-in link that still works.", field="key")
     # Behind a proxy that ends TLS, only the browser knows which scheme it used.
     secure = request.headers.get("origin", "").startswith("https:")
-    response = go_to(ROOT)
+    wanted = request.state.form.get("wanted", "")
+    response = go_to(wanted if wanted.startswith(f"{ROOT}/") else ROOT)
     response.set_cookie(
         COOKIE, ticket, SESSION_SECONDS, path=ROOT, secure=secure, httponly=True, samesite="strict"
     )
     return response
 
 
-def sign_out() -> Response:
+def sign_out(request: Request) -> Response:
+    backend_of(request).sessions.end(request.cookies.get(COOKIE, ""))
     response = go_to(ROOT)
     response.delete_cookie(COOKIE, path=ROOT)
     return response

@@ -209,6 +209,13 @@ seen_events = Table(
 _expires = seen_events.c.time.is_not(None)
 Index(None, seen_events.c.time, sqlite_where=_expires, postgresql_where=_expires)
 
+ended_sessions = Table(
+    "ended_sessions",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("expires", Double, nullable=False),
+)
+
 # Digests of deleted ids: enough to ignore late events without keeping the ids themselves.
 tombstones = Table(
     "tombstones",
