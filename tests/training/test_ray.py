@@ -1,3 +1,4 @@
+import json
 import pickle
 from importlib.util import find_spec
 
@@ -13,6 +14,7 @@ from blogroll.training.ray_cluster import RayCluster
 from tests.api.service import free_port, load, retrain
 from tests.models.dense import random_follows
 from tests.ray_drill import TOLERANCE, train_and_lose_a_node
+from tests.ray_nodes import run_apart
 
 
 class Copying(RayCluster):
@@ -64,6 +66,13 @@ def test_only_the_address_of_a_running_cluster_is_taken(settings, capsys, addres
 def test_a_missing_cluster_or_extra_is_named(settings, capsys):
     assert main(["train", "--ray", f"127.0.0.1:{free_port()}"]) == 1
     assert ("No Ray cluster answers" if find_spec("ray") else "`ray` extra") in capsys.readouterr().err
+
+
+def test_each_shard_reaches_one_worker_node_even_when_it_was_spilled():
+    found = json.loads(run_apart("tests.ray_placement"))
+    assert found["spilled"] > 0
+    assert sum(found["shards by node"]) == found["shards"]
+    assert max(found["share of follows by node"]) < 0.85  # half by user and half by blog make three quarters
 
 
 def test_training_outlives_a_node_and_gives_the_result_of_one_machine(settings, tmp_path):

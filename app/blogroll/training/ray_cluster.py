@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from importlib.util import find_spec
+from itertools import cycle
 from urllib.parse import urlsplit
 
 from blogroll.errors import InvalidError, UnavailableError
@@ -37,8 +38,11 @@ class RayCluster(Cluster):
     def map(self, work: Callable[..., Result], calls: Iterable[tuple[object, ...]]) -> list[Result]:
         import ray
 
-        task = ray.remote(max_retries=_RETRIES, scheduling_strategy="SPREAD")(work)
-        pending = [task.remote(*call) for call in calls]
+        task = ray.remote(max_retries=_RETRIES)(work)
+        pending = [
+            task.options(scheduling_strategy=place).remote(*call)
+            for call, place in zip(calls, cycle(_places()), strict=False)
+        ]
         try:
             # Results arrive as read-only views of Ray's shared memory.
             return [deepcopy(ray.get(result)) for result in pending]
@@ -63,6 +67,19 @@ def ray_cluster(address: str) -> Iterator[Cluster]:
         yield RayCluster()
     finally:
         ray.shutdown()
+
+
+def _places() -> list[object]:
+    """Return the worker nodes, always in the same order, as Ray's scheduler wants them named.
+
+    A node keeps a copy of each shard that it is given. Left to place the tasks itself, Ray would hand every
+    node all the follows within a few sweeps.
+    """
+    import ray
+    from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+    nodes = sorted(node["NodeID"] for node in ray.nodes() if node["Alive"] and node["Resources"].get("CPU"))
+    return [NodeAffinitySchedulingStrategy(node, soft=True) for node in nodes] or ["DEFAULT"]
 
 
 def _check(address: str) -> None:
