@@ -60,7 +60,7 @@ def show_outcome(outcome: Outcome) -> None:
                 + ", ".join(f"{name} {value:g}" for name, value in report.chosen.items())
             )
         if report.gains:
-            gains = ", ".join(f"{source} {gain:+.3f}" for source, gain in report.gains.items())
+            gains = ", ".join(f"{source} {gain:+z.3f}" for source, gain in report.gains.items())
             console.print(f"What each source added for {part}: {gains}")
         for note in report.notes:
             console.print(note, style="yellow")
