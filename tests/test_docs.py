@@ -4,9 +4,13 @@ import re
 from pathlib import Path
 
 import pytest
+from pydantic import TypeAdapter
 from typer.main import get_command
 
 from blogroll.api.app import create_app
+from blogroll.api.blogs import Blogs
+from blogroll.api.events import Events
+from blogroll.api.problems import Problem
 from blogroll.cli import build_app
 from blogroll.settings import Settings
 
@@ -49,6 +53,21 @@ def test_every_command_is_documented_with_its_options(command, options):
     about = "\n".join(text(name) for name in PAGES if command in text(name))
     assert about
     assert [names for names in options if not any(re.search(rf"{name}\b", about) for name in names)] == []
+
+
+@pytest.mark.parametrize("name", sorted(PAGES))
+def test_examples_use_commands_and_options_that_exist(name):
+    known = {command: {each for names in options for each in names} for command, options in commands()}
+    scripts = "".join(re.findall(r"```sh\n(.*?)```", text(name), re.DOTALL))
+    for line in re.findall(r"^(?:uv run )?(blogroll [^#|\n]*)", scripts, re.MULTILINE):
+        (options,) = (options for command, options in known.items() if line.startswith(command))
+        assert set(re.findall(r" (--[\w-]+)", line)) <= options, line
+
+
+def test_the_json_examples_have_the_shapes_of_the_api():
+    examples = re.findall(r"```json\n(.*?)```", text("api.md"), re.DOTALL)
+    for shape, example in zip((Blogs, Events, Problem), examples, strict=True):
+        TypeAdapter(shape).validate_json(example, extra="forbid")
 
 
 def test_every_setting_is_documented_with_its_default():
