@@ -4,11 +4,11 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
-from sqlalchemy import URL, Connection, Engine, create_engine, event, make_url
+from sqlalchemy import URL, Connection, Engine, create_engine, event, func, make_url, select
 from sqlalchemy.exc import ArgumentError, DBAPIError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
@@ -78,6 +78,21 @@ class Database:
                 yield connection
         finally:
             self._writer.release()
+
+    @contextmanager
+    def session_lock(self, key: int, taken: Exception) -> Iterator[None]:
+        """Hold a lock that other machines see, or raise `taken`. SQLite has no other machines."""
+        if self.embedded:
+            yield
+            return
+        with self._connect() as connection:
+            if not connection.scalar(select(func.pg_try_advisory_lock(key))):
+                raise taken
+            try:
+                yield
+            finally:
+                with suppress(DBAPIError):  # if Postgres restarted meanwhile, the lock went with the session
+                    connection.execute(select(func.pg_advisory_unlock(key)))
 
     def close(self) -> None:
         self.engine.dispose()

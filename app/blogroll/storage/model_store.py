@@ -1,7 +1,7 @@
 """Immutable model versions, and one pointer to the active one. model_store/README.md has the format."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from importlib.util import find_spec
 from pathlib import Path
@@ -9,8 +9,6 @@ from typing import Self
 
 from filelock import Timeout
 from pydantic import ValidationError
-from sqlalchemy import func, select
-from sqlalchemy.exc import DBAPIError
 
 from blogroll.errors import BlogrollError, ConflictError, InvalidError, NotFoundError, UnavailableError
 from blogroll.settings import Settings
@@ -106,7 +104,7 @@ class ModelStore:
                 held = self.shelf.lock("trainer").acquire(blocking=False)
             except Timeout:
                 raise busy from None
-        with held, _database_lock(database, busy):
+        with held, database.session_lock(_TRAINER_LOCK, busy):
             self.shelf.sweep()
             yield
 
@@ -198,18 +196,3 @@ def _check_origin(manifest: Manifest, database: Database) -> None:
             raise LostHistoryError(
                 f"Model {manifest.version} saw writes that the database lacks, as after a restore. {_RETRAIN}"
             )
-
-
-@contextmanager
-def _database_lock(database: Database, busy: BlogrollError) -> Iterator[None]:
-    if database.embedded:
-        yield
-        return
-    with database.engine.connect() as connection:
-        if not connection.scalar(select(func.pg_try_advisory_lock(_TRAINER_LOCK))):
-            raise busy
-        try:
-            yield
-        finally:
-            with suppress(DBAPIError):  # if Postgres restarted meanwhile, the lock went with the session
-                connection.execute(select(func.pg_advisory_unlock(_TRAINER_LOCK)))

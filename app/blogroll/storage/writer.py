@@ -63,4 +63,5 @@ def writing(database: Database) -> Iterator[Writer]:
         yield writer
         if writer.altered:
             connection.execute(site.update(), writer.site | {"change": writer.change})
+            # The clause only spares Postgres a COPY of one row.
             insert_rows(connection, history, {"change": [writer.change]}, "DO NOTHING")
