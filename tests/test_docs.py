@@ -59,7 +59,7 @@ def test_every_command_is_documented_with_its_options(command, options):
 def test_examples_use_commands_and_options_that_exist(name):
     known = {command: {each for names in options for each in names} for command, options in commands()}
     scripts = "".join(re.findall(r"```sh\n(.*?)```", text(name), re.DOTALL))
-    for line in re.findall(r"^(?:uv run )?(blogroll [^#|\n]*)", scripts, re.MULTILINE):
+    for line in re.findall(r"(?:^|uv run |&& )(blogroll [^#|&\n]*)", scripts, re.MULTILINE):
         (options,) = (options for command, options in known.items() if line.startswith(command))
         assert set(re.findall(r" (--[\w-]+)", line)) <= options, line
 
