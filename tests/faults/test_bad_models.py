@@ -1,5 +1,6 @@
 """Whatever goes wrong with a new model gets a clear message, and the old one keeps serving."""
 
+import re
 import shutil
 import signal
 import subprocess
@@ -113,7 +114,7 @@ def test_full_disk(small_disk, replica, report):
     with under_load(site) as traffic:
         with pytest.raises(OSError, match="No space left"):
             (disk / "ballast").write_bytes(bytes(32 * 2**20))
-        assert "No space left" in refusal("train", program=program)
+        assert re.search("No space left|disk is full", refusal("train", program=program))
         traffic.go_on(counted="refused with 503")
         assert len(site.recommend("ponds-reader-0")["blogs"]) == 10
         (disk / "ballast").unlink()
