@@ -2,15 +2,16 @@
 
 import shutil
 import signal
-import subprocess
+from contextlib import closing
 
 import pytest
 from redis import Redis
 
 from blogroll.cli import main
 from blogroll.settings import Settings
-from tests.api.service import eventually, free_port, ids, listening
+from tests.api.service import eventually, free_port, ids
 from tests.outside import need
+from tests.redis_server import RedisServer
 
 pytestmark = pytest.mark.only_on("sqlite")
 
@@ -21,17 +22,10 @@ HITS = 'blogroll_cache_lookups_total{result="hit"}'
 @pytest.fixture
 def redis(tmp_path, settings, monkeypatch):
     need(shutil.which("redis-server"), "redis-server is not installed")
-    port = free_port()
-    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", tmp_path]
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
-        try:
-            eventually(lambda: listening(port))
-            monkeypatch.setenv("BLOGROLL_REDIS_URL", f"redis://127.0.0.1:{port}")
-            with Redis("127.0.0.1", port) as client:
-                client.process = process
-                yield client
-        finally:
-            process.kill()
+    with closing(RedisServer(tmp_path)) as server, Redis.from_url(server.url) as client:
+        monkeypatch.setenv("BLOGROLL_REDIS_URL", server.url)
+        client.process = server.process
+        yield client
 
 
 def test_workers_share_pages_and_every_key_expires(trained, redis, serve):
