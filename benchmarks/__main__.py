@@ -12,21 +12,35 @@ from benchmarks.harness import UnsuitableError
 from benchmarks.workload import Workload
 
 # Each is a module of this package with `run(workload) -> Iterator[Row]`.
-NAMES = ["mc", "pitf", "index", "writes", "training", "requests", "throughput", "startup"]
+NAMES = ["mc", "pitf", "index", "writes", "training", "requests", "throughput", "startup", "growth"]
+ON_REQUEST = [
+    "bimc",
+    "evaluate",
+    "growth.commands",
+    "growth.routes",
+]  # slow at full scale, or parts of another
 
 
 def main() -> int:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(NAMES)} (default: all)")
+    parser.add_argument(
+        "names",
+        nargs="*",
+        metavar="NAME",
+        help=f"{', '.join(NAMES)} (the default is all those); {', '.join(ON_REQUEST)}",
+    )
     parser.add_argument("--folder", type=Path, help="an import folder to use instead of the generated site")
     parser.add_argument("--scale", type=float, default=1.0, help="of the generated site; 1 is 1M accounts")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="keep sites and models here, for later runs to reuse"
     )
+    parser.add_argument(
+        "--postgres", action="store_true", help="start Postgres and Redis for requests, writes and growth"
+    )
     parser.add_argument("--write", type=Path, metavar="DIR", help="only write the generated site, for import")
     options = parser.parse_args()
-    if unknown := set(options.names) - set(NAMES):
+    if unknown := set(options.names) - {*NAMES, *ON_REQUEST}:
         parser.error(f"no such benchmark: {', '.join(sorted(unknown))}")
     if options.write:
         write_folder(generate(options.scale, options.seed), options.write, options.seed)
@@ -37,7 +51,7 @@ def main() -> int:
     with TemporaryDirectory(prefix="blogroll-benchmarks-", dir=options.keep) as temporary:
         scratch = Path(temporary).resolve()
         given, kept = options.folder and options.folder.resolve(), (options.keep or scratch).resolve()
-        workload = Workload(given, options.scale, options.seed, kept, scratch / "scratch")
+        workload = Workload(given, options.scale, options.seed, options.postgres, kept, scratch / "scratch")
         met = [_report(name, workload) for name in options.names or NAMES]
     return int(not all(met))
 

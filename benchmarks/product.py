@@ -45,6 +45,7 @@ class Server:
 class Installation:
     home: Path
     database_url: str = ""
+    redis_url: str = ""
 
     def run(self, *arguments: str | Path) -> Cost:
         start = time.perf_counter()
@@ -68,13 +69,20 @@ class Installation:
         url = SecretStr(self.database_url) if self.database_url else None
         return closing(Database.open(Settings(home=self.home, database_url=url)))
 
-    def has_model(self) -> bool:
-        return ModelStore.open(Settings(home=self.home, model_store=None)).active() is not None
+    def active_model(self) -> str | None:
+        return self._store().active()
 
-    def forget_training(self) -> None:
+    def train_afresh(self) -> Cost:
         shutil.rmtree(self.home / "model_store", ignore_errors=True)
         for cache in self.home.glob("encodings.db*"):
             cache.unlink()
+        cost = self.run("train")
+        if not self.active_model():  # it validated badly, but without it only popular lists would be timed
+            self.run("models", "activate", *self._store().versions())
+        return cost
+
+    def _store(self) -> ModelStore:
+        return ModelStore.open(Settings(home=self.home, model_store=None))
 
     def _environment(self) -> dict[str, str]:
         """Blank values also override a `.env` file."""
@@ -83,7 +91,7 @@ class Installation:
             "BLOGROLL_API_KEY": KEY,
             "BLOGROLL_DATABASE_URL": self.database_url,
             "BLOGROLL_MODEL_STORE": "",
-            "BLOGROLL_REDIS_URL": "",
+            "BLOGROLL_REDIS_URL": self.redis_url,
         }
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.harness import Row
+from benchmarks.harness import Row, ceiling
 from benchmarks.product import Installation
 from benchmarks.workload import Workload
 
@@ -15,7 +15,7 @@ STARTS = 3
 def run(workload: Workload) -> Iterator[Row]:
     site, demo = workload.trained, workload.demo.trained
     ours, base = (min(_seconds_to_start(each) for _ in range(STARTS)) for each in (site, demo))
-    yield Row("start-up", ours / base, 2, f"{ours:.1f} s against {base:.1f} s", at_most=True)
+    yield ceiling("start-up", ours, base, 2)
 
     size = sum(file.stat().st_size for file in (site.home / "model_store").rglob("*")) / 2**20
     added = _private_megabytes(site) - _private_megabytes(demo)

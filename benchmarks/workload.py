@@ -33,6 +33,7 @@ class Workload:
     given: Path | None
     scale: float
     seed: int
+    on_postgres: bool  # with Redis, for the sites that `benchmarks.sites` makes
     kept_root: Path
     scratch_root: Path  # on the same file system, and removed after the run
 
@@ -91,13 +92,11 @@ class Workload:
 
     @cached_property
     def training(self) -> Cost:
-        site = self.imported
-        site.forget_training()
-        return site.run("train")
+        return self.imported.train_afresh()
 
     @property
     def trained(self) -> Installation:
-        if not self.imported.has_model():
+        if not self.imported.active_model():
             _ = self.training
         return self.imported
 

@@ -1,60 +1,45 @@
-"""Import and events, each against the bare driver writing the same rows into the same indexes.
+"""Import and events, each against the bare driver writing the same rows into the same indexes."""
 
-They run on the embedded database or, if BLOGROLL_BENCHMARK_POSTGRES is set, on a Postgres started for them.
-"""
-
-import os
-import sys
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 from statistics import median
 from typing import Any
 
+import duckdb
 import numpy as np
 from sqlalchemy import select
 
-from benchmarks.harness import Row, seconds
-from benchmarks.product import Cost, Installation
+from benchmarks.client import Call, client_of
+from benchmarks.harness import Row, ceiling, memory_ceiling, seconds
+from benchmarks.product import Installation
+from benchmarks.sites import empty_site
 from benchmarks.workload import Workload
-from blogroll.settings import Settings
 from blogroll.storage import schema
 from blogroll.storage.database import Database
-from blogroll.storage.events import apply_events
-from blogroll.storage.fields import Event
-from tests.postgres import Postgres, find_programs
 
 BATCH, BATCHES = 1_000, 40
 
 
 def run(workload: Workload) -> Iterator[Row]:
-    with ExitStack() as stack:
-        urls = [f"sqlite:///{workload.scratch / name}" for name in ("bare.db", "imported.db")]
-        if os.environ.get("BLOGROLL_BENCHMARK_POSTGRES"):
-            programs = find_programs() or sys.exit("Postgres is not installed")
-            server = stack.enter_context(closing(Postgres(programs, durable=True)))
-            urls = [server.new_database(), server.new_database()]
-        bare, imported = (
-            stack.enter_context(closing(Database.open(Settings(database_url=url)))) for url in urls
-        )
-
-        cost = _import(workload, urls[1])
-        ours, gigabytes = cost.seconds, cost.gigabytes
-        theirs = _bulk_load(bare, workload)
-        detail = f"{ours:.1f} s against {theirs:.1f} s for {workload.follows.nnz:,} follows"
-        yield Row("import", ours / theirs, 2, detail, at_most=True)
-        yield Row("import memory", gigabytes / 2, 1, f"{gigabytes:.2f} GB against 2 GB", at_most=True)
-        yield _events(imported, workload.seed)
+    with empty_site(workload) as site, site.database() as database:
+        theirs = _bulk_load(database, workload)
+    for format in ("csv", "parquet"):
+        with empty_site(workload) as site:
+            ours = site.run("import", workload.keep(f"follows-{format}", partial(_write, workload, format)))
+            yield ceiling(f"import, {format}", ours.seconds, theirs, 2)
+            yield memory_ceiling(f"import memory, {format}", ours.gigabytes, 2)
+            if format == "parquet":
+                yield _events(site, workload.seed)
 
 
-def _import(workload: Workload, url: str) -> Cost:
-    """Return what the whole command takes for the follows alone."""
-    folder = workload.scratch / "follows"
+def _write(workload: Workload, format: str, folder: Path) -> None:
+    """Write the follows alone."""
     folder.mkdir()
-    file = workload.follows_file
-    (folder / file.name).symlink_to(file.resolve())
-    return Installation(workload.scratch, url).run("import", folder)
+    with duckdb.connect() as duck:
+        follows = duck.table_function("query_table", [str(workload.follows_file)])
+        (follows.write_csv if format == "csv" else follows.write_parquet)(str(folder / f"follows.{format}"))
 
 
 def _bulk_load(database: Database, workload: Workload) -> float:
@@ -75,33 +60,33 @@ def _bulk_load(database: Database, workload: Workload) -> float:
     return time.perf_counter() - start
 
 
-def _events(database: Database, seed: int) -> Row:
+def _events(site: Installation, seed: int) -> Row:
     rng = np.random.default_rng(seed)
-    with database.read() as connection:
-        users, blogs = (
-            connection.execute(select(each.c.key, each.c.id)).all() for each in (schema.users, schema.blogs)
-        )
-
-    def batch() -> list[tuple[Any, Any]]:
-        picks = zip(rng.integers(len(users), size=BATCH), rng.integers(len(blogs), size=BATCH), strict=True)
-        return [(users[user], blogs[blog]) for user, blog in picks]
-
     ours, theirs = [], []
-    for _ in range(BATCHES):
-        now = time.time()
-        bodies = [{"kind": "follow", "user": user.id, "blog": blog.id, "time": now} for user, blog in batch()]
-        ours.append(seconds(partial(_apply, database, bodies)))
-        theirs.append(
-            seconds(partial(_upsert, database, [(user.key, blog.key, now) for user, blog in batch()]))
-        )
-    detail = (
-        f"{median(ours) * 1000:.1f} ms against {median(theirs) * 1000:.1f} ms for {BATCH:,}, without HTTP"
-    )
-    return Row("events", median(ours) / median(theirs), 3, detail, at_most=True)
+    with site.database() as database:
+        with database.read() as connection:
+            users, blogs = (
+                connection.execute(select(each.c.key, each.c.id)).all()
+                for each in (schema.users, schema.blogs)
+            )
 
+        def batch() -> list[tuple[Any, Any]]:
+            picks = zip(
+                rng.integers(len(users), size=BATCH), rng.integers(len(blogs), size=BATCH), strict=True
+            )
+            return [(users[user], blogs[blog]) for user, blog in picks]
 
-def _apply(database: Database, bodies: list[dict[str, Any]]) -> None:
-    apply_events(database, [Event.model_validate(body) for body in bodies])
+        with client_of(site) as client:
+            for _ in range(BATCHES):
+                now = time.time()
+                events = [
+                    {"kind": "follow", "user": user.id, "blog": blog.id, "time": now}
+                    for user, blog in batch()
+                ]
+                ours.append(client.seconds(Call("POST", "/events", {"events": events})))
+                rows = [(user.key, blog.key, now) for user, blog in batch()]
+                theirs.append(seconds(partial(_upsert, database, rows)))
+    return ceiling(f"POST /events, {BATCH:,} follows", median(ours), median(theirs), 3)
 
 
 def _upsert(database: Database, rows: list[tuple[int, int, float]]) -> None:
