@@ -14,6 +14,7 @@ from blogroll.errors import ConflictError, NotFoundError
 from blogroll.storage import schema
 from blogroll.storage.database import Database
 from blogroll.storage.files import workbench
+from blogroll.storage.files.bulk import large_cache, rare_collections
 from blogroll.storage.files.tables import (
     FLAG_COLUMNS,
     FORMS,
@@ -62,7 +63,12 @@ def export_folder(
     counts = {}
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     # Nothing appears until all is written, so that a failed export cannot pass for a whole one.
-    with TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch, database.read() as connection:
+    with (
+        TemporaryDirectory(dir=folder, prefix=".unfinished-") as scratch,
+        database.read() as connection,
+        large_cache(connection),
+        rare_collections(),
+    ):
         draft = Path(scratch)
         for name, queries in _queries(_key_of(connection, user)).items():
             path = draft / f"{name}.jsonl"

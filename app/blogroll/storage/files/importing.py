@@ -15,6 +15,7 @@ from blogroll.errors import InvalidError
 from blogroll.storage import erasure, ripples, schema
 from blogroll.storage.database import Database
 from blogroll.storage.fields import FIELDS, Entity
+from blogroll.storage.files.bulk import large_cache, rare_collections
 from blogroll.storage.files.checking import Rejects, check_columns
 from blogroll.storage.files.column_files import ColumnRows, read_columns
 from blogroll.storage.files.edge_loading import EDGE_TABLES, KeyedTable, load_edges
@@ -67,12 +68,12 @@ def import_folder(
         )
     files, unknown_files = find_files(folder)
     summary = Summary(unknown_files)
-    with ExitStack() as spools:
+    with ExitStack() as spools, rare_collections():
         tables = {}
         for file in files:
             spool = spools.enter_context(TemporaryFile())
             tables[file.form.name] = _read(file, summary, Rejects(rejects), spool, as_of, progress)
-        with writing(database) as writer:
+        with writing(database) as writer, large_cache(writer.connection):
             _write(writer, tables, summary, as_of, progress)
     erasure.purge(database)
     return summary
