@@ -39,7 +39,7 @@ def run(workload: Workload) -> Iterator[Row]:
     fastest = min(peers, key=peers.__getitem__)
 
     tiered = TieredIndex.build(V, typical)
-    reached = recall(np.array([tiered.search(query, COUNT)[1] for query in queries]))
+    reached = recall(np.array([V[tiered.search(query, COUNT)[0]] @ query for query in queries]))
     ours = _latency(tiered.search, queries)
     detail = f"{ours * 1e6:.0f} µs at recall {reached:.3f} against {peers[fastest] * 1e6:.0f} µs of {fastest}"
     yield Row("FAISS stage", peers[fastest] / ours if reached >= RECALL else 0, 2, detail)

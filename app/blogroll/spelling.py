@@ -5,6 +5,8 @@ import unicodedata
 
 def fold_tag(tag: str) -> str:
     """Return the form that all spellings of a tag share; empty if nothing is left of it."""
+    if tag.isascii() and tag.isalnum():
+        return tag.lower()
     # Case folding can leave a string unnormalised, hence the second pass.
     folded = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", tag).casefold())
     return " ".join(folded.split()).lstrip("# ")

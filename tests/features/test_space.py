@@ -17,7 +17,7 @@ def draft(text):
 
 def test_an_empty_site_encodes_to_nothing(snapshot_of):
     features = Encoder(fit_space(snapshot_of())).encode([draft("hello")], "draft")
-    assert (features.terms.shape, features.dense) == ((1, 0), {})
+    assert (features.terms.to_scipy().shape, features.dense) == ((1, 0), {})
 
 
 def test_hidden_posts_and_blogs_feed_no_vocabulary(snapshot_of):
@@ -28,7 +28,7 @@ def test_hidden_posts_and_blogs_feed_no_vocabulary(snapshot_of):
         Post(blog=1, text="aside"),
     ]
     vocabulary = fit_space(snapshot_of(blogs=blogs, posts=posts)).vocabulary
-    assert len(vocabulary) == len(vocabulary.columns_of("open")) == 1
+    assert len(vocabulary) == len(vocabulary.of_tags(["open"]).indices) == 1
 
 
 def test_long_vectors_are_shortened_and_keep_their_neighbours(snapshot_of):

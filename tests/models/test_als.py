@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numba
 import numpy as np
 import pytest
@@ -17,7 +15,7 @@ def test_reaches_the_loss_of_exact_alternation(confidence):
     A = dense.random_follows(70, 50, 0.15, 0)
     config = McConfig(5, confidence, 2, sweeps=60)
     start = dense.normal(1, 50, 5)
-    ours = fit_mc(A, config, 0, start=(np.zeros((70, 5), np.float32), start))
+    ours = fit_mc(A, config, 0)
     assert mc_loss(A, *ours, config) < 1.01 * mc_loss(A, *dense.alternate(A, start, config), config)
 
 
@@ -68,14 +66,6 @@ def test_a_single_follow():
     expected = np.zeros((3, 4))
     expected[1, 2] = 1 - 1 / 10  # minimises c(1 − s)² + 2λs
     assert_allclose(U @ V.T, expected, atol=1e-3)
-
-
-def test_a_warm_start_keeps_its_ground():
-    A = dense.random_follows(200, 150, 0.08, 0)
-    config = McConfig(12, sweeps=10)
-    start = fit_mc(A, config, 0)
-    again = fit_mc(A, replace(config, sweeps=1), 1, start)
-    assert mc_loss(A, *again, config) <= mc_loss(A, *start, config)
 
 
 def test_threads_do_not_change_the_result(monkeypatch):

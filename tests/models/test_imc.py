@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose
 from scipy.sparse import csr_array
 
 from blogroll.models.als import McConfig, fit_mc
-from blogroll.models.imc import ImcConfig, fit_imc, imc_gradient, imc_loss
+from blogroll.models.imc import ImcConfig, fit_imc
 from blogroll.models.index import TieredIndex
 from tests.models import dense
 
@@ -20,18 +20,18 @@ def dense_loss(W, H, config):
     return error + config.regularization * (np.sum(W**2) + np.sum(H**2))
 
 
-def test_the_loss_and_its_gradient_match_finite_differences():
-    config = ImcConfig(3, 6, 0.7)
-    W, H = 0.2 * dense.normal(5, 6, 3), 0.2 * dense.normal(6, 5, 3)
-    assert imc_loss(A, X, Y, W, H, config, (U, V)) == pytest.approx(dense_loss(W, H, config), rel=1e-5)
-    for side, gradient in enumerate(imc_gradient(A, X, Y, W, H, config, (U, V))):
-        differences = np.zeros(gradient.shape)
-        for cell in np.ndindex(gradient.shape):
+def test_the_fit_ends_where_the_dense_loss_has_no_slope():
+    config = ImcConfig(3, 6, 0.7, alternations=40, steps=10)
+    W, H = fit_imc(A, X, Y, config, (U, V))
+    assert dense_loss(W, H, config) < dense_loss(0 * W, 0 * H, config) - 10
+    for side in (0, 1):
+        for cell in np.ndindex((W, H)[side].shape):
+            slope = 0
             for sign in (1, -1):
                 moved = [W.astype(np.float64), H.astype(np.float64)]
                 moved[side][cell] += sign * 1e-4
-                differences[cell] += sign * dense_loss(*moved, config) / 2e-4
-        assert_allclose(gradient, differences, rtol=1e-3, atol=1e-2)
+                slope += sign * dense_loss(*moved, config) / 2e-4
+            assert abs(slope) < 0.05
 
 
 def test_without_weights_one_alternation_gives_the_closed_form():
@@ -89,4 +89,4 @@ def test_any_shape_gives_finite_factors_that_beat_zero(shape, widths, density, s
     config = ImcConfig(4, 10, 0.1)
     W, H = fit_imc(A, X, Y, config)
     assert (W.shape, H.shape) == ((widths[0], 4), (widths[1], 4))
-    assert imc_loss(A, X, Y, W, H, config) <= 10 * A.nnz * 1.001
+    assert dense.weighted_error(A, X @ W @ H.T @ Y.T, config.confidence) <= 10 * A.nnz * 1.001

@@ -59,7 +59,7 @@ def test_a_list_is_full_distinct_allowed_and_ordered(vectors, index, count, allo
     assert (keys >= 0).all()
     assert mask[keys].all()
     assert (np.diff(scores) <= 0).all()
-    assert_allclose(scores, vectors[keys] @ query, atol=1e-3)
+    assert_allclose(scores, vectors[keys] @ query, atol=1e-3 * abs(vectors @ query).max() + 1e-9)
 
 
 def test_a_stored_index_gives_the_same_answers(index, tmp_path):

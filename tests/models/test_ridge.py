@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from blogroll.models.products import edge_dots, sparse_dot
-from blogroll.models.ridge import apply_ridge, fit_ridge
+from blogroll.models.ridge import fit_ridge
 from blogroll.models.svd import truncated_svd
 from tests.models import dense
 
@@ -20,7 +20,7 @@ def test_each_solver_reaches_the_least_squares_answer(rows, terms):
     M = fit_ridge(blocks, targets, 4)
     assert M.dtype == np.float32
     assert np.linalg.norm(M - exact) < 0.03 * np.linalg.norm(exact)
-    assert_allclose(apply_ridge(blocks, M), X @ M, atol=1e-4)
+    assert_allclose(fit_ridge(blocks[::-1], targets, 4), np.roll(M, 7, axis=0), atol=1e-5)
 
 
 @pytest.mark.parametrize(("rows", "terms", "width"), [(0, 3, 2), (4, 0, 0), (4, 0, 2), (1, 5, 0), (9, 2, 4)])

@@ -34,8 +34,13 @@ def test_products_are_those_of_dense_matrices(seed):
         sparse.dot(columns, rows.keys), matrix[rows.keys] @ dense(columns, 30), atol=1e-5
     )
     np.testing.assert_allclose(sparse.products(other), matrix @ other_matrix.T, atol=1e-5)
-    np.testing.assert_allclose(sparse.times(other_matrix.T), matrix @ other_matrix.T, atol=1e-5)
-    assert np.array_equal(sparse.take(rows.keys).to_scipy(30).toarray(), matrix[rows.keys])
+    np.testing.assert_allclose(sparse.times(other_matrix.T, slice(0, 12)), matrix @ other_matrix.T, atol=1e-5)
+    assert np.array_equal(sparse.take(rows.keys).to_scipy().toarray(), matrix[rows.keys])
+    assert np.array_equal(sparse.block(rows.keys, columns.keys), matrix[rows.keys][:, columns.keys])
+    np.testing.assert_allclose(
+        other.products(sparse, rows.keys % 3), other_matrix[rows.keys % 3] @ matrix.T, atol=1e-5
+    )
+    np.testing.assert_allclose(sparse.peaks(), matrix.max(axis=1), atol=1e-8)
 
 
 @given(seeds)
@@ -47,23 +52,27 @@ def test_the_top_is_the_largest_of_what_is_allowed(seed):
     assert votes.top(count).keys.tolist() == ordered[:count]
     allowed = [key for key in ordered if mask[key] and key not in excluded]
     assert votes.top(count, mask, excluded).keys.tolist() == allowed[:count]
+    twice, counts = Sparse.of_rows([votes, votes], 60), np.array([count, 2], np.int32)
+    assert twice.tops(counts, mask, excluded).tolist() == allowed[:count] + allowed[:2]
 
 
 @given(seeds)
 def test_a_transpose_has_its_heaviest_entries_first(seed):
     sparse, matrix, _ = draw(seed)
-    transposed = sparse.transposed(30)
+    transposed = sparse.transposed()
     assert all((np.diff(transposed.row(row).values) <= 0).all() for row in range(30))
-    assert np.array_equal(transposed.to_scipy(12).toarray(), matrix.T)
+    assert np.array_equal(transposed.to_scipy().toarray(), matrix.T)
+    cut = sparse.transposed(2)
+    assert all(np.array_equal(cut.row(row).keys, transposed.row(row).keys[:2]) for row in range(30))
 
 
 def test_a_transpose_of_several_blocks_is_ordered_by_priority():
     rng = np.random.default_rng(0)
     matrix = csr_array((rng.random((5, 150_000)) < 0.5) * rng.random((5, 150_000), np.float32))
-    transposed = Sparse.of(matrix).transposed(150_000, np.arange(1, 6, dtype=np.float32))
+    transposed = Sparse.of(matrix).transposed(priority=np.arange(1, 6, dtype=np.float32))
     same_row = np.diff(np.arange(150_000).repeat(np.diff(transposed.indptr))) == 0
     assert (np.diff(transposed.indices)[same_row] < 0).all()
-    assert np.array_equal(transposed.to_scipy(5).toarray(), matrix.T.toarray())
+    assert np.array_equal(transposed.to_scipy().toarray(), matrix.T.toarray())
 
 
 @given(seeds)
@@ -80,9 +89,10 @@ def test_nearest_rows_are_the_largest_of_the_product(seed):
     sparse, matrix, rng = draw(seed)
     scales = rng.random(12, np.float32)
     expected = matrix @ matrix.T * scales
-    nearest = nearest_rows(sparse, sparse.transposed(30), scales, 3, AMPLE)
-    found = nearest.to_scipy(12).toarray()
-    assert np.array_equal(nearest.without_diagonal().to_scipy(12).toarray(), found * (1 - np.eye(12)))
+    nearest = nearest_rows(sparse, sparse.transposed(), scales, 3, AMPLE)
+    found = nearest.to_scipy().toarray()
+    others = nearest_rows(sparse, sparse.transposed(), scales, 3, AMPLE, diagonal=False)
+    assert np.array_equal(others.to_scipy().toarray(), found * (1 - np.eye(12)))
     np.testing.assert_allclose(np.sort(found)[:, -3:], np.sort(expected)[:, -3:], atol=1e-5)
     np.testing.assert_allclose(found[found > 0], expected[found > 0], atol=1e-5)
 
@@ -101,3 +111,19 @@ def test_rows_outside_the_matrix_are_empty():
     assert not sparse.lengths(outside).any()
     assert not sparse.dot(Votes.each(np.array([0], np.int32)), outside).any()
     assert not len(sparse.take(outside).indices)
+
+
+@given(seeds)
+def test_keys_outside_the_matrix_match_nothing_and_leave_no_trace(seed):
+    sparse, matrix, rng = draw(seed)
+    columns, rows = some_votes(30, rng), sparse.every_row()
+    keys = np.concatenate([[-1, 2**31 - 1], columns.keys, [30, 10**6]], dtype=np.int32)
+    strays = Votes(keys, np.pad(columns.values, 2, constant_values=7))
+    expected = matrix @ dense(columns, 30)
+    np.testing.assert_allclose(sparse.dot(strays), expected, atol=1e-5)
+    np.testing.assert_allclose(sparse.products(Sparse.of_rows([strays], 30))[:, 0], expected, atol=1e-5)
+    assert np.array_equal(sparse.block(rows, keys), np.pad(matrix[:, columns.keys], ((0, 0), (2, 2))))
+    assert np.array_equal(columns.at(keys), np.pad(columns.values, 2))
+    np.testing.assert_allclose(
+        dense(sparse.spread(Votes.each(rows), AMPLE), 30), matrix.sum(axis=0), atol=1e-5
+    )

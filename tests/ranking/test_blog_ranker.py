@@ -34,7 +34,8 @@ def about(topic, seed=0, count=12):
 def test_faiss_scores_are_the_bimc_formula(trained):
     model, _ = trained
     x, Y = with_constant(model.users.embedding)[3], with_constant(model.blogs.table.embedding)
-    u, V = model.users.U[3], model.blogs.table.V
+    V = model.blogs.table.V
+    u = V[3]
     expected = V @ u + x @ model.W @ model.H.T @ Y.T
     found, scores = model.index.search(np.concatenate([u, x @ model.W]), 20)
     np.testing.assert_allclose(scores, expected[found], atol=1e-5)

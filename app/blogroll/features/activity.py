@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats
 from blogroll.features.projection import unit_rows
-from blogroll.models.products import sparse_dot
 from blogroll.models.svd import truncated_svd
+from blogroll.models.walks import Sparse
 
 COMPONENTS = 48
 
@@ -29,8 +29,11 @@ class ActivitySpace:
         users, _, blogs = truncated_svd(log_weighted(counts), COMPONENTS, seed)
         return cls(blogs), cls(users)
 
-    def encode(self, counts: csr_array) -> Floats:
-        """Return a row of unit length or zero for each row of counts. Unknown partners are ignored."""
-        partners = len(self.axes)
-        known = counts[:, :partners] if counts.shape[1] > partners else counts
-        return unit_rows(sparse_dot(log_weighted(known), self.axes[: known.shape[1]]))
+    def encode(self, counts: Sparse, rows: slice) -> Floats:
+        """Return a row of unit length or zero for each of those rows. Unknown partners are ignored."""
+        starts = counts.indptr[rows.start : rows.stop + 1]
+        entries = slice(starts[0], starts[-1])
+        weighted = Sparse(
+            starts - starts[0], counts.indices[entries], np.log1p(counts.data[entries]), counts.columns
+        )
+        return unit_rows(weighted.times(self.axes, slice(0, len(weighted))))

@@ -37,7 +37,8 @@ def fit_space(snapshot: Snapshot, seed: int = 0) -> FeatureSpace:
     topics = fit_topics(vocabulary, [written[row] for row in rng.permutation(len(written))], seed)
     if topics is None:
         return space
-    histograms = topics.histograms(vocabulary.weigh(_sample(written, rng)), slice(0, _SAMPLE_ROWS))
+    sample = vocabulary.weigh(_sample(written, rng))
+    histograms = topics.histograms(sample, range(len(sample)))
     return replace(space, topics=(topics, Projection.fit(histograms)))
 
 

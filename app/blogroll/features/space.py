@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Literal
+from functools import partial
+from typing import Literal, TypeVar
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
+from numpy.typing import DTypeLike
 
-from blogroll.arrays import Floats
+from blogroll.arrays import Floats, Keys
 from blogroll.features.media import Media, Source
 from blogroll.features.projection import Projection, unit_rows
 from blogroll.features.topics import Topics
 from blogroll.features.vocabulary import Vocabulary
 from blogroll.models.cluster import Cluster
+from blogroll.models.walks import Sparse
 from blogroll.storage.entities import Content
 
 Side = Literal["user", "blog", "draft"]
+Row = TypeVar("Row")
 
-_CHUNK_ROWS = 8_192
+_CHUNK_ROWS = 2_048
 _ENTRIES_A_CONTENT = 100  # roughly, to size shards by
 
 
@@ -44,8 +47,12 @@ class FeatureSpace:
 class Features:
     """One row a content. In every block a row has unit length, or is zero where its source is absent."""
 
-    terms: csr_array
+    terms: Sparse
     dense: dict[str, Floats]  # the same blocks for every call with one space and side
+
+    def take(self, rows: Keys) -> "Features":
+        dense = {source: block[rows].astype(np.float32) for source, block in self.dense.items()}
+        return Features(self.terms.take(rows), dense)
 
 
 class Encoder:
@@ -63,50 +70,49 @@ class Encoder:
         self, contents: Sequence[Content], side: Side, uploads: Mapping[str, bytes] | None = None
     ) -> Features:
         """`uploads` holds the bytes of pictures that are not in the database, by digest."""
-        return self._add_networks(_encode_shard(self.space, contents, side), contents, side, uploads or {})
+        features = _encode_shard(self.space, contents, side, np.float32)
+        return self._add_networks(features, contents, side, uploads or {}, np.float32)
 
     def from_memory(self) -> "Encoder":
         """Return an encoder that runs no network: what is not encoded yet counts as absent."""
         return Encoder(self.space, self._media and self._media.from_memory())
 
     def encode_on(self, cluster: Cluster, contents: Sequence[Content], side: Side) -> Features:
-        """The same, in shards. The networks' rows are still looked up here, where their cache is."""
+        """The same for a whole site: in shards, and with dense blocks in half precision to save memory.
+
+        The networks' rows are still looked up here, where their cache is.
+        """
         space = cluster.share(self.space)
         shards = cluster.cut(np.arange(len(contents) + 1) * _ENTRIES_A_CONTENT)
-        parts = cluster.map(_encode_shard, ((space, contents[rows], side) for rows in shards))
-        return self._add_networks(_stack(parts), contents, side, {})
+        parts = cluster.map(_encode_shard, ((space, contents[rows], side, np.float16) for rows in shards))
+        return self._add_networks(_stack(parts), contents, side, {}, np.float16)
 
     def _add_networks(
-        self, features: Features, contents: Sequence[Content], side: Side, uploads: Mapping[str, bytes]
+        self,
+        features: Features,
+        contents: Sequence[Content],
+        side: Side,
+        uploads: Mapping[str, bytes],
+        precision: DTypeLike,
     ) -> Features:
         for source, projection in self.space.networks_for(side):
-            features.dense[source.block] = self._embed(source, projection, contents, uploads)
+            assert self._media
+            means = partial(self._media.means, source, width=len(projection.mean), uploads=uploads)
+            features.dense[source.block] = _project(projection, contents, means, precision)
         return features
 
-    def _embed(
-        self,
-        source: Source,
-        projection: Projection,
-        contents: Sequence[Content],
-        uploads: Mapping[str, bytes],
-    ) -> Floats:
-        media, width = self._media, len(projection.mean)
-        assert media
-        return _project(
-            projection, len(contents), lambda rows: media.means(source, contents[rows], width, uploads)
-        )
 
-
-def _encode_shard(space: FeatureSpace, contents: Sequence[Content], side: Side) -> Features:
+def _encode_shard(
+    space: FeatureSpace, contents: Sequence[Content], side: Side, precision: DTypeLike
+) -> Features:
     """Fill the blocks that need nothing but the space."""
-    count = len(contents)
     terms = space.vocabulary.weigh(contents)
     dense = {}
     if own := space.vectors.get(side):
-        dense["vector"] = _project(own, count, lambda rows: own_vectors(contents[rows], len(own.mean)))
+        dense["vector"] = _project(own, contents, partial(own_vectors, length=len(own.mean)), precision)
     if space.topics:
         topics, centring = space.topics
-        dense["topics"] = _project(centring, count, lambda rows: topics.histograms(terms, rows))
+        dense["topics"] = _project(centring, range(len(terms)), partial(topics.histograms, terms), precision)
     return Features(terms, dense)
 
 
@@ -114,15 +120,17 @@ def _stack(parts: list[Features]) -> Features:
     if len(parts) == 1:
         return parts[0]
     dense = {block: np.concatenate([part.dense[block] for part in parts]) for block in parts[0].dense}
-    return Features(vstack([part.terms for part in parts], format="csr"), dense)
+    return Features(Sparse.stack([part.terms for part in parts]), dense)
 
 
-def _project(projection: Projection, count: int, raw: Callable[[slice], Floats]) -> Floats:
+def _project(
+    projection: Projection, rows: Sequence[Row], raw: Callable[[Sequence[Row]], Floats], precision: DTypeLike
+) -> Floats:
     """Work in chunks, because raw rows may be many times longer than projected ones."""
-    projected = np.empty((count, projection.columns), np.float32)
-    for start in range(0, count, _CHUNK_ROWS):
-        rows = slice(start, start + _CHUNK_ROWS)
-        projected[rows] = projection.apply(raw(rows))
+    projected = np.empty((len(rows), projection.columns), precision)
+    for start in range(0, len(rows), _CHUNK_ROWS):
+        chunk = slice(start, start + _CHUNK_ROWS)
+        projected[chunk] = projection.apply(raw(rows[chunk]))
     return projected
 
 

@@ -7,7 +7,7 @@ import unicodedata
 _MARKUP = re.compile(
     r"<(script|style)\b.*?(?:</\1>|\Z)|<!--.*?(?:-->|\Z)|<[a-z/!][^<>]*>", re.IGNORECASE | re.DOTALL
 )
-_ASCII_GAPS = {code: chr(code) if chr(code).isalnum() else " " for code in range(128)} | {ord("_"): "_"}
+_ASCII_FOLDING = re.sub(rb"\W", b" ", bytes(range(256))).lower()
 
 # Scripts written without spaces: Thai, Lao, Tibetan, Myanmar, Khmer, kana and Han.
 _UNSPACED = (
@@ -26,17 +26,21 @@ def visible(text: str) -> str:
 
 
 def words(text: str) -> list[str]:
-    """Return the words of plain text, in order, folded like tags.
+    return spaced_words(text).decode().split()
+
+
+def spaced_words(text: str) -> bytes:
+    """Return the words of plain text, in order, folded like tags, in UTF-8 with spaces between them.
 
     A script without spaces gives overlapping pairs of characters, so that a word's pairs stand in a row
     in any sentence that has the word.
     """
     if text.isascii():
-        return text.lower().translate(_ASCII_GAPS).split()
+        return text.encode().translate(_ASCII_FOLDING)
     found: list[str] = []
     for unspaced, word in _TOKEN.findall(unicodedata.normalize("NFKC", text).casefold()):
         if len(unspaced) > 1:
             found.extend(unspaced[start : start + 2] for start in range(len(unspaced) - 1))
         else:
             found.append(word or unspaced)
-    return found
+    return " ".join(found).encode()

@@ -1,7 +1,7 @@
 """Finding topics as in Shin et al. (CIKM 2015): word2vec of words and tags, then k-means."""
 
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import pairwise
 
 import faiss
 import numpy as np
@@ -18,9 +18,9 @@ _LEAST_USES = 3
 _TERMS_A_TOPIC = 8
 _FEWEST_TOKENS = 2_000
 _MOST_EPOCHS = 20
-# How many tokens word2vec may read, over all epochs: seconds for a small site, a minute for the largest.
+# How many tokens word2vec may read, over all epochs: seconds for a small site, twenty for the largest.
 _BUDGET_A_DOCUMENT = 10
-_BUDGET_RANGE = (1_500_000, 20_000_000)
+_BUDGET_RANGE = (1_500_000, 8_000_000)
 
 
 def fit_topics(vocabulary: Vocabulary, shuffled: Sequence[Content], seed: int) -> Topics | None:
@@ -50,12 +50,12 @@ def _sentences(vocabulary: Vocabulary, documents: Iterable[Content], limit: int)
     names = np.arange(len(vocabulary)).astype(str).astype(object)
     sentences: list[list[str]] = []
     tokens = 0
-    words_and_tags = ((*islice(terms_of(document), 2), (), ()) for document in documents)
-    for _, rows, hashes in hash_terms(words_and_tags):
+    words_and_tags = ((words, tags, b"", b"") for words, tags, _, _ in map(terms_of, documents))
+    for starts, hashes in hash_terms(words_and_tags):
         columns = vocabulary.find(hashes)
         known = np.flatnonzero(columns != NO_KEY)[: limit - tokens]
-        breaks = np.flatnonzero(np.diff(rows[known])) + 1
-        sentences += [part.tolist() for part in np.split(names[columns[known]], breaks) if len(part) > 1]
+        named, breaks = names[columns[known]].tolist(), known.searchsorted(starts).tolist()
+        sentences += [named[start:stop] for start, stop in pairwise(breaks) if stop - start > 1]
         tokens += len(known)
         if tokens == limit:
             break

@@ -33,23 +33,15 @@ class McConfig:
             raise ValueError(f"out of range: {self}")
 
 
-def fit_mc(
-    A: csr_array,
-    config: McConfig,
-    seed: int,
-    start: tuple[Floats, Floats] | None = None,
-    cluster: Cluster = LOCAL,
-) -> tuple[Floats, Floats]:
+def fit_mc(A: csr_array, config: McConfig, seed: int, cluster: Cluster = LOCAL) -> tuple[Floats, Floats]:
     """Return U (users, rank) and V (blogs, rank), with VᵀV diagonal and descending."""
     users, blogs = _sides(A, config.rank, cluster)
-    if start is None:
-        # Blogs start in proportion to their followers, roughly as they will end.
-        lengths = np.sqrt(np.diff(blogs.indptr) * (120 / max(A.nnz, 1)), dtype=np.float32)
-        np.random.default_rng(seed).random(out=blogs.padded, dtype=np.float32)
-        blogs.factors[:] = (blogs.factors - 0.5) * lengths[:, None]
-        blogs.padded[:, config.rank :] = 0
-    else:
-        users.factors[:], blogs.factors[:] = start[0][users.keys], start[1][blogs.keys]
+    # Blogs start in proportion to their followers, roughly as they will end.
+    lengths = np.sqrt(np.diff(blogs.indptr) * (120 / max(A.nnz, 1)), dtype=np.float32)
+    np.random.default_rng(seed).random(out=blogs.padded, dtype=np.float32)
+    blogs.padded -= 0.5
+    blogs.padded *= lengths[:, None]
+    blogs.padded[:, config.rank :] = 0
     gram, scale = cross(blogs.factors, blogs.factors), np.ones(config.rank)
     for sweep in range(1, config.sweeps + 1):
         stride = STRIDE if 1 < sweep < config.sweeps else 1.0

@@ -10,11 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.sparse import csr_array
 
-from blogroll.models.als import weighted_error
 from blogroll.models.arrays import Doubles, Floats
 from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.models.conjugate import conjugate_gradients
-from blogroll.models.products import cross, edge_dots, sparse_dot
+from blogroll.models.products import cross, dense_dot, edge_dots, sparse_dot
 
 Factors = tuple[Floats, Floats]
 
@@ -60,21 +59,6 @@ def fit_imc(
     return W, H
 
 
-def imc_loss(
-    A: csr_array, X: Floats, Y: Floats, W: Floats, H: Floats, config: ImcConfig, offset: Factors | None = None
-) -> float:
-    U, V = offset or (X[:, :0], Y[:, :0])
-    error = weighted_error(A, np.hstack([U, X @ W]), np.hstack([V, Y @ H]), config.confidence)
-    return error + config.regularization * float(np.vdot(W, W) + np.vdot(H, H))
-
-
-def imc_gradient(
-    A: csr_array, X: Floats, Y: Floats, W: Floats, H: Floats, config: ImcConfig, offset: Factors | None = None
-) -> Factors:
-    users, blogs = _sides(A, X, Y, config, offset, LOCAL)
-    return -2 * users.descent(W, H, Y @ H, blogs), -2 * blogs.descent(H, W, X @ W, users)
-
-
 @dataclass(frozen=True)
 class _Shard:
     """A run of rows, and its terms of the two sums over follows."""
@@ -91,7 +75,7 @@ class _Shard:
 
     def curvature(self, Q: Floats, W: Floats) -> Doubles:
         A = self.follows
-        scores = csr_array((edge_dots(A, self.X @ W, Q), A.indices, A.indptr), A.shape)
+        scores = csr_array((edge_dots(A, dense_dot(self.X, W), Q), A.indices, A.indptr), A.shape)
         return cross(self.X, sparse_dot(scores, Q))
 
 
@@ -118,34 +102,33 @@ class _Side:
         """Return Xᵀ(w ∘ (A − UVᵀ))Q, for Q = YH."""
         return self.total(_Shard.pull, Q) - self.low_rank @ H
 
-    def curvature(self, W: Floats, Q: Floats, QtQ: Doubles) -> Floats:
-        """Return Xᵀ(w ∘ XWQᵀ)Q + λW."""
-        image = self.gram @ W @ QtQ + self.config.regularization * W
+    def curvature(self, W: Floats, Q: Floats, QtQ: Doubles) -> Doubles:
+        """Return Xᵀ(w ∘ XWQᵀ)Q."""
+        image = self.gram @ W @ QtQ
         if self.config.confidence > 1 and W.any():
             image += (self.config.confidence - 1) * self.total(_Shard.curvature, Q, W)
-        return image.astype(np.float32)
-
-    def descent(self, W: Floats, H: Floats, Q: Floats, other: "_Side") -> Floats:
-        return (self.pull(Q, H) - self.curvature(W, Q, H.T @ other.gram @ H)).astype(np.float32)
+        return image
 
     def improve(self, W: Floats, H: Floats, other: "_Side") -> Floats:
-        """Take a few steps on W, preconditioned by the exact inverse of the unweighted problem."""
-        Q, QtQ = other.X @ H, H.T @ other.gram @ H
+        """Take a few steps on W, in variables for which the unweighted problem is the identity."""
+        Q, QtQ, lam = dense_dot(other.X, H), H.T @ other.gram @ H, self.config.regularization
         (left_values, left), (right_values, right) = np.linalg.eigh(self.gram), np.linalg.eigh(QtQ)
-        diagonal = np.outer(left_values.clip(0), right_values.clip(0)) + self.config.regularization
+        scales = (np.outer(left_values.clip(0), right_values.clip(0)) + lam) ** -0.5
 
-        def precondition(column: Floats) -> Floats:
-            solved = left @ (left.T @ column.reshape(W.shape) @ right / diagonal) @ right.T
-            return solved.astype(np.float32).reshape(-1, 1)
+        def to_weights(column: Floats) -> Floats:
+            return (left @ (scales * column.reshape(W.shape)) @ right.T).astype(np.float32)
+
+        def to_column(slope: Doubles) -> Floats:
+            return (scales * (left.T @ slope @ right)).astype(np.float32).reshape(-1, 1)
 
         change = conjugate_gradients(
-            lambda column: self.curvature(column.reshape(W.shape), Q, QtQ).reshape(-1, 1),
-            precondition,
-            self.descent(W, H, Q, other).reshape(-1, 1),
+            lambda column: to_column(self.curvature(to_weights(column), Q, QtQ)),
+            (lam * scales**2).astype(np.float32).ravel(),
+            to_column(self.pull(Q, H) - self.curvature(W, Q, QtQ) - lam * W),
             self.config.steps,
             TOLERANCE,
         )
-        return W + change.reshape(W.shape)
+        return W + to_weights(change)
 
 
 def _sides(

@@ -43,9 +43,11 @@ class Tier:
             clustering = faiss.Kmeans(vectors.shape[1], count, niter=5, min_points_per_centroid=1)
             clustering.train(vectors[keys[:: ceil(len(keys) / CLUSTERED)]])
             centres = clustering.centroids
-        cells = faiss.index_factory(vectors.shape[1], f"IVF{count},Flat", faiss.METRIC_INNER_PRODUCT)
+        # A search waits mostly for memory, so half precision nearly halves its time.
+        kind = f"IVF{count},SQfp16" if count > 1 else "IVF1,Flat"
+        cells = faiss.index_factory(vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
         cells.quantizer.add(centres)
-        cells.is_trained, cells.nprobe = True, ceil(count / 64)
+        cells.by_residual, cells.is_trained, cells.nprobe = False, True, ceil(count / 64)
         homes, squares = np.empty(len(keys), np.int64), np.empty(len(keys))
         for start in range(0, len(keys), CHUNK):
             part = slice(start, start + CHUNK)
@@ -79,7 +81,7 @@ class Tier:
         if selector is not None or len(chosen) != self.cells.nprobe:
             options.append(faiss.SearchParametersIVF(sel=selector, nprobe=len(chosen), max_codes=most))
         scores, ids = np.empty(max(count, 1), np.float32), np.empty(max(count, 1), np.int64)
-        # Flat cells ignore the query's distances to their centres, so the radii stand in for those.
+        # Cells ignore the query's distances to their centres, so the radii stand in for those.
         x, *arrays = map(faiss.swig_ptr, (query, chosen, self.radii, scores, ids))
         self.cells.search_preassigned_c(1, x, len(ids), *arrays, False, *options)
         return _found(ids[:count], scores)
@@ -113,7 +115,7 @@ class TieredIndex:
         needed = _covering(turns[asker[ranks < size], homes[ranks[ranks < size]]], PROBED_SHARE)
         head.cells.nprobe = min(needed, ceil(head.cells.nlist * MOST_SCANNED / size))
         index = cls(head, tail, 0.0)
-        found = np.array([index.search(query, LIST_LENGTH)[1] for query in queries[known:]])
+        found = np.array([vectors[index.search(query, LIST_LENGTH)[0]] @ query for query in queries[known:]])
         return replace(
             index, recall=float(np.mean(found >= best[known:, -1:] - 1e-5 * abs(best[known:, :1])))
         )

@@ -58,17 +58,30 @@ def store(_: Any, matrix: Any, row: Any, column: Any, lanes: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, _LANES), emit
 
 
+def _fetch(builder: Any, address: Any) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    to_read, to_keep, data = _INDEX(0), _INDEX(3), _INDEX(1)
+    builder.call(function, [builder.bitcast(address, cgutils.voidptr_t), to_read, to_keep, data])
+
+
 @intrinsic
 def prefetch(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     """Ask for what `load` will read to be brought into the cache."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, arguments), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [address, _INDEX(0), _INDEX(3), _INDEX(1)])  # to read, to keep, data
+        _fetch(builder, _address(context, builder, signature, arguments))
 
     return types.void(matrix, types.intp, types.intp), emit
+
+
+@intrinsic
+def prefetch_entry(_: Any, vector: Any, position: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        array = context.make_array(signature.args[0])(context, builder, arguments[0])
+        _fetch(builder, builder.gep(array.data, [arguments[1]]))
+
+    return types.void(vector, types.intp), emit
 
 
 @intrinsic

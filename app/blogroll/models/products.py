@@ -6,7 +6,7 @@ from scipy.sparse import csr_array
 
 from blogroll.models.arrays import Doubles, Floats, Keys, Offsets
 from blogroll.models.lanes import WIDTH, load, multiply_add, prefetch, spread, store, total
-from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
+from blogroll.models.threads import BLOCK_ROWS, map_blocks, row_blocks, sparse_blocks
 
 LOOKAHEAD = 8  # entries
 
@@ -16,22 +16,16 @@ def csr_parts(A: csr_array) -> tuple[Offsets, Keys]:
     return A.indptr.astype(np.int64, copy=False), A.indices.astype(np.int32, copy=False)
 
 
-def sparse_dot(A: csr_array, B: Floats) -> Floats:
-    """Return A @ B for sparse A and a dense matrix B."""
+def sparse_dot(A: csr_array, B: Floats, addend: Floats | None = None) -> Floats:
+    """Return A @ B for sparse A and a dense matrix B, added in place to `addend` if there is one."""
     if A.format != "csr" or A.shape[1] != len(B):
         raise ValueError(f"cannot multiply a {A.format} matrix of shape {A.shape} by {B.shape}")
-    return parts_dot(*csr_parts(A), A.data.astype(np.float32, copy=False), B)
-
-
-def parts_dot(indptr: Offsets, indices: Keys, values: Floats, B: Floats) -> Floats:
-    """Return A @ B, given the arrays of a CSR matrix A that has as many columns as B has rows."""
-    B = np.ascontiguousarray(B, np.float32)
-    product = np.zeros((len(indptr) - 1, B.shape[1]), np.float32)
-    if len(product) == 1:
-        _multiply(indptr, indices, values, B, product)
-        return product
+    indptr, indices = csr_parts(A)
+    values, B = A.data.astype(np.float32, copy=False), np.ascontiguousarray(B, np.float32)
+    product = np.zeros((A.shape[0], B.shape[1]), np.float32) if addend is None else addend
     map_blocks(
-        lambda rows: _multiply(indptr[rows.start :], indices, values, B, product[rows]), sparse_blocks(indptr)
+        lambda rows: add_product(indptr[rows.start :], indices, values, B, product[rows]),
+        sparse_blocks(indptr),
     )
     return product
 
@@ -49,18 +43,32 @@ def edge_dots(A: csr_array, U: Floats, V: Floats) -> Floats:
 
 def cross(X: Floats, Y: Floats) -> Doubles:
     """Return XᵀY. Blocks are summed in double precision, so a million rows lose no accuracy."""
-    product = np.zeros((X.shape[1], Y.shape[1]))
-    for rows in row_blocks(len(X)):
-        product += X[rows].T @ Y[rows]
+
+    def part(rows: slice) -> Doubles:
+        left, right, product = X[rows], Y[rows], np.zeros((X.shape[1], Y.shape[1]))
+        for block in row_blocks(len(left)):
+            product += left[block].T @ right[block]
+        return product
+
+    return sum(map_blocks(part, row_blocks(len(X), 4 * BLOCK_ROWS)), np.zeros((X.shape[1], Y.shape[1])))
+
+
+def dense_dot(X: Floats, M: Floats) -> Floats:
+    """Return X @ M for a tall X. BLAS's own threads would go on spinning afterwards, in the way of ours."""
+    product = np.empty((len(X), M.shape[1]), np.float32)
+    map_blocks(lambda rows: np.matmul(X[rows], M, out=product[rows]), row_blocks(len(X), 2 * BLOCK_ROWS))
     return product
 
 
 @njit(cache=True, nogil=True, fastmath=True, _nrt=False)
-def _multiply(indptr: Offsets, indices: Keys, values: Floats, B: Floats, product: Floats) -> None:
+def add_product(indptr: Offsets, indices: Keys, values: Floats, B: Floats, product: Floats) -> None:
+    """Add the first rows of a CSR matrix, times B, to `product`. Columns past B's rows are skipped."""
     whole = B.shape[1] // WIDTH * WIDTH
     for row in range(len(product)):
         for entry in range(indptr[row], indptr[row + 1]):
             column, ahead = indices[entry], indices[min(entry + LOOKAHEAD, len(indices) - 1)]
+            if column >= len(B):
+                continue
             value = spread(values[entry])
             for k in range(0, whole, WIDTH):
                 prefetch(B, ahead, k)

@@ -1,130 +1,126 @@
 """Ridge regression from features, sparse or dense, to many targets at once."""
 
-from collections.abc import Sequence
-from typing import TypeAlias
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from scipy.sparse import csr_array, diags_array, hstack
+from scipy.sparse import csr_array, hstack
 
-from blogroll.models.arrays import Doubles, Floats, Mask
-from blogroll.models.conjugate import Operator, conjugate_gradients
-from blogroll.models.products import cross, sparse_dot
+from blogroll.models.arrays import Doubles, Floats
+from blogroll.models.conjugate import conjugate_gradients
+from blogroll.models.products import cross, dense_dot, sparse_dot
 
-Block: TypeAlias = csr_array | Floats
+Block = csr_array | Floats
 
 DIRECT_SIZE = 1500  # up to here, factoring a Gram matrix is cheaper than iterating
 TOLERANCE = 1e-2
 
 
-def fit_ridge(
-    X: Block | list[Block],
-    targets: Floats,
-    regularization: float,
-    steps: int = 20,
-) -> Floats:
+def fit_ridge(X: Block | list[Block], targets: Floats, regularization: float, steps: int = 20) -> Floats:
     """Return the M, shape (features, targets), that minimises Σ ‖xM − t‖² + λ‖M‖² over rows.
 
     X: (rows, features), or blocks that stand side by side. A large problem gets at most `steps` iterations.
     """
     if regularization <= 0:
         raise ValueError("ridge regression needs a positive regularization")
-    blocks = _as_blocks(X)
-    targets = np.asarray(targets, np.float32)
+    blocks, targets = X if isinstance(X, list) else [X], np.asarray(targets, np.float32)
+    sparse, dense = _joined(blocks, len(targets))
 
     # Most terms occur in one row. Such a feature only absorbs some of its row's error, which is the same as
     # giving that row less weight, so it can stay out of the solve and be recovered from the residual.
-    shared = [_shared_columns(block) for block in blocks]
-    if all(columns.all() for columns in shared):
-        return _solve(blocks, targets, regularization, steps)
-    common = [block[:, columns] for block, columns in zip(blocks, shared, strict=True)]
-    lone = hstack([csr_array(b[:, ~columns]) for b, columns in zip(blocks, shared, strict=True)], "csr")
-    damping = (regularization + lone.multiply(lone).sum(axis=1)).astype(np.float32)
+    uses = np.bincount(sparse.indices, minlength=sparse.shape[1])
+    shared, lone = sparse[:, uses > 1], sparse[:, uses == 1]
+    damping = (regularization + lone.power(2).sum(axis=1)).astype(np.float32)[:, None]
     roots = np.sqrt(np.float32(regularization) / damping)
-    damped = [diags_array(roots, format="csr") @ block for block in common]
-    solved, is_shared = (
-        _solve(damped, roots[:, None] * targets, regularization, steps),
-        np.concatenate(shared),
+    shared.data *= roots.repeat(np.diff(shared.indptr))
+    design, targets = _Design.of(shared, roots * dense), roots * targets
+    solved = _solve(design, targets, regularization, steps)
+
+    is_sparse = np.repeat(
+        [isinstance(block, csr_array) for block in blocks], [each.shape[1] for each in blocks]
     )
-    M = np.empty((len(is_shared), targets.shape[1]), np.float32)
-    M[is_shared] = solved
-    M[~is_shared] = sparse_dot(lone.T.tocsr(), (targets - apply_ridge(common, solved)) / damping[:, None])
+    M, places = np.zeros((len(is_sparse), targets.shape[1]), np.float32), np.flatnonzero(is_sparse)
+    M[places[uses > 1]], M[~is_sparse] = design.split(solved)
+    if lone.nnz:
+        M[places[uses == 1]] = sparse_dot(
+            lone.T.tocsr(), (targets - design.times(solved)) / (roots * damping)
+        )
     return M
 
 
-def _shared_columns(block: Block) -> Mask:
-    if isinstance(block, np.ndarray):
-        return np.ones(block.shape[1], bool)
-    return np.bincount(block.indices, minlength=block.shape[1]) > 1
+def _joined(blocks: list[Block], rows: int) -> tuple[csr_array, Floats]:
+    sparse = [
+        csr_array((rows, 0), dtype=np.float32),
+        *(each for each in blocks if isinstance(each, csr_array)),
+    ]
+    dense = [np.zeros((rows, 0)), *(each for each in blocks if not isinstance(each, csr_array))]
+    return hstack(sparse, "csr", np.float32), np.hstack(dense, dtype=np.float32)
 
 
-def _solve(blocks: list[Block], targets: Floats, regularization: float, steps: int) -> Floats:
-    rows, features = len(targets), sum(block.shape[1] for block in blocks)
+@dataclass(frozen=True)
+class _Design:
+    """The matrix X: its sparse columns, then its dense ones."""
+
+    sparse: csr_array
+    transposed: csr_array
+    dense: Floats
+
+    @classmethod
+    def of(cls, sparse: csr_array, dense: Floats) -> "_Design":
+        return cls(sparse, sparse.T.tocsr(), dense)
+
+    def split(self, M: Floats) -> list[Floats]:
+        return np.split(M, [self.sparse.shape[1]])
+
+    def times(self, M: Floats) -> Floats:
+        of_sparse, of_dense = self.split(M)
+        return sparse_dot(self.sparse, of_sparse, dense_dot(self.dense, of_dense))
+
+    def transposed_times(self, T: Floats) -> Floats:
+        product = np.zeros((self.sparse.shape[1] + self.dense.shape[1], T.shape[1]), np.float32)
+        of_sparse, of_dense = self.split(product)
+        sparse_dot(self.transposed, T, of_sparse)
+        of_dense[:] = cross(self.dense, T)
+        return product
+
+
+def _solve(X: _Design, targets: Floats, regularization: float, steps: int) -> Floats:
+    rows, features = len(targets), X.sparse.shape[1] + X.dense.shape[1]
     if not rows or not features:
         return np.zeros((features, targets.shape[1]), np.float32)
-
-    transposed = [block.T if isinstance(block, np.ndarray) else block.T.tocsr() for block in blocks]
-
-    def gather(T: Floats) -> Floats:
-        return np.vstack([_dot(block, T) for block in transposed])
-
     if rows <= min(features, DIRECT_SIZE):
-        kernel = sum(_gram(block, block) for block in transposed)
-        return gather(_inverse(np.asarray(kernel), regularization)(targets))
+        kernel = (X.sparse.astype(np.float64) @ X.transposed).toarray() + cross(X.dense.T, X.dense.T)
+        return X.transposed_times(_solve_directly(kernel, regularization, targets))
     if features <= DIRECT_SIZE:
-        gram = np.block([[_gram(left, right) for right in blocks] for left in blocks])
-        return _inverse(gram, regularization)(gather(targets))
-
-    inverses = [_rough_inverse(block, regularization) for block in blocks]
-    return conjugate_gradients(
-        lambda M: gather(apply_ridge(blocks, M)) + np.float32(regularization) * M,
-        lambda M: np.vstack([invert(part) for invert, part in zip(inverses, _split(M, blocks), strict=True)]),
-        gather(targets),
-        steps,
-        TOLERANCE,
-    )
+        transposed = X.transposed.astype(np.float64)
+        mixed = transposed @ X.dense
+        gram = np.block([[(transposed @ X.sparse).toarray(), mixed], [mixed.T, cross(X.dense, X.dense)]])
+        return _solve_directly(gram, regularization, X.transposed_times(targets))
+    return _solve_iteratively(X, targets, regularization, steps)
 
 
-def apply_ridge(X: Block | list[Block], M: Floats) -> Floats:
-    """Return XM."""
-    blocks = _as_blocks(X)
-    products = (_dot(block, part) for block, part in zip(blocks, _split(M, blocks), strict=True))
-    total = next(products)
-    for product in products:
-        total += product
-    return total
-
-
-def _as_blocks(X: Block | list[Block]) -> list[Block]:
-    return [block.astype(np.float32, copy=False) for block in (X if isinstance(X, list) else [X])]
-
-
-def _split(M: Floats, blocks: Sequence[Block]) -> list[Floats]:
-    return np.split(M, np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=np.int64))
-
-
-def _dot(block: Block, M: Floats) -> Floats:
-    return block @ M if isinstance(block, np.ndarray) else sparse_dot(block, M)
-
-
-def _gram(left: Block, right: Block) -> Doubles:
-    if isinstance(left, np.ndarray) and isinstance(right, np.ndarray):
-        return cross(left, right)
-    product = left.T.astype(np.float64) @ right
-    return product if isinstance(product, np.ndarray) else product.toarray()
-
-
-def _inverse(gram: Doubles, regularization: float) -> Operator:
+def _solve_directly(gram: Doubles, regularization: float, B: Floats) -> Floats:
     # Single-precision products can leave a singular Gram matrix slightly indefinite.
     ridge = max(regularization, 1e-6 * np.abs(gram).sum(axis=0).max(initial=0))
-    factor = cho_factor(gram + ridge * np.eye(len(gram)))
-    return lambda B: np.ascontiguousarray(cho_solve(factor, B), np.float32)
+    return np.ascontiguousarray(cho_solve(cho_factor(gram + ridge * np.eye(len(gram))), B), np.float32)
 
 
-def _rough_inverse(block: Block, regularization: float) -> Operator:
-    """Approximate (XᵀX + λI)⁻¹: exactly for a dense block, by the diagonal for a sparse one."""
-    if isinstance(block, np.ndarray):
-        return _inverse(cross(block, block), regularization)
-    diagonal = np.bincount(block.indices, block.data**2, block.shape[1]) + regularization
-    scale = (1 / diagonal).astype(np.float32)[:, None]
-    return lambda B: scale * B
+def _solve_iteratively(X: _Design, targets: Floats, regularization: float, steps: int) -> Floats:
+    """Change variables so that XᵀX + λI has ones on its diagonal, and is the identity among dense columns."""
+    values, basis = np.linalg.eigh(cross(X.dense, X.dense))
+    lengths = np.concatenate([X.transposed.power(2).sum(axis=1), values.clip(1e-6 * values.max(initial=0))])
+    scales = ((lengths + regularization) ** -0.5).astype(np.float32)
+    of_sparse, of_dense = X.split(scales)
+    whitening = (basis * of_dense).astype(np.float32)
+    scaled = csr_array(
+        (X.sparse.data * of_sparse[X.sparse.indices], X.sparse.indices, X.sparse.indptr), X.sparse.shape
+    )
+    Z = _Design.of(scaled, dense_dot(X.dense, whitening))
+    penalties = np.float32(regularization) * scales**2
+    M = conjugate_gradients(
+        lambda M: Z.transposed_times(Z.times(M)), penalties, Z.transposed_times(targets), steps, TOLERANCE
+    )
+    sparse_rows, dense_rows = X.split(M)
+    sparse_rows *= of_sparse[:, None]
+    dense_rows[:] = whitening @ dense_rows
+    return M

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from blogroll.models.arrays import Floats
-from blogroll.models.products import cross, sparse_dot
+from blogroll.models.products import cross, dense_dot, sparse_dot
 
-OVERSAMPLING = 10
+OVERSAMPLING = 16
 
 
 def truncated_svd(A: csr_array, rank: int, seed: int, iterations: int = 3) -> tuple[Floats, Floats, Floats]:
@@ -14,12 +14,17 @@ def truncated_svd(A: csr_array, rank: int, seed: int, iterations: int = 3) -> tu
 
     Components past the rank of A are zero, so the shapes never depend on the data.
     """
+    # Empty rows and columns, often the most, would only slow the dense algebra.
+    rows, columns = np.diff(A.indptr) > 0, np.bincount(A.indices, minlength=A.shape[1]) > 0
+    A = A[rows][:, columns]
     transposed = A.T.tocsr()
     V = np.random.default_rng(seed).standard_normal((A.shape[1], rank + OVERSAMPLING), np.float32)
     for _ in range(iterations + 1):
         U, _, _ = _tall_svd(sparse_dot(A, V))
         V, s, rotation = _tall_svd(sparse_dot(transposed, U))
-    return U @ rotation[:, :rank], s[:rank], np.ascontiguousarray(V[:, :rank])
+    left, right = np.zeros((len(rows), rank), np.float32), np.zeros((len(columns), rank), np.float32)
+    left[rows], right[columns] = dense_dot(U, rotation[:, :rank]), V[:, :rank]
+    return left, s[:rank], right
 
 
 def _tall_svd(X: Floats) -> tuple[Floats, Floats, Floats]:
@@ -29,4 +34,4 @@ def _tall_svd(X: Floats) -> tuple[Floats, Floats, Floats]:
     real = values > 1e-6 * values[0]
     s = np.sqrt(np.where(real, values, 0)).astype(np.float32)
     rotation = (vectors * real).astype(np.float32)
-    return X @ (rotation / np.where(real, s, 1)), s, rotation
+    return dense_dot(X, rotation / np.where(real, s, 1)), s, rotation

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from blogroll.models.arrays import Offsets
+from blogroll.models.arrays import Floats, Offsets
 
 Result = TypeVar("Result")
 
@@ -21,8 +21,8 @@ BLOCK_ROWS = 2048
 ENTRIES_PER_ROW = 16  # as much work as the dense algebra of one row
 
 
-def row_blocks(rows: int) -> list[slice]:
-    return [slice(start, min(start + BLOCK_ROWS, rows)) for start in range(0, rows, BLOCK_ROWS)]
+def row_blocks(rows: int, size: int = BLOCK_ROWS) -> list[slice]:
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
 def sparse_blocks(indptr: Offsets, size: int = BLOCK_ROWS * ENTRIES_PER_ROW) -> list[slice]:
@@ -39,6 +39,15 @@ def map_blocks(work: Callable[[slice], Result], blocks: list[slice]) -> list[Res
     threads = numba.config.NUMBA_NUM_THREADS
     with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, blocks))
+
+
+def fill_rows(rows: int, width: int, work: Callable[[slice], Floats]) -> Floats:
+    """Return the matrix whose blocks of rows `work` makes, so that its temporaries are only a block long."""
+    if rows <= BLOCK_ROWS:
+        return work(slice(0, rows))
+    matrix = np.empty((rows, width), np.float32)
+    map_blocks(lambda block: np.copyto(matrix[block], work(block)), row_blocks(rows))
+    return matrix
 
 
 @cache

@@ -1,7 +1,9 @@
 """Sparse vectors and matrices for work inside a request, where SciPy's overhead would dominate."""
 
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -10,11 +12,26 @@ from scipy.sparse import csr_array
 
 from blogroll.models import walk_kernels as kernels
 from blogroll.models.arrays import Floats, Keys, Mask, Offsets
-from blogroll.models.products import parts_dot
+from blogroll.models.products import add_product
 from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
 
 ROW_LIMIT = 400  # entries read of any one row, so that a hub costs no more than a busy account
+TINY = 1e-9
 _SORTED_AT_ONCE = 2**20  # entries
+
+
+class _Sheets(threading.local):
+    """Each thread's zeros for the kernels to work on."""
+
+    _sheet: Floats = np.zeros(0, np.float32)
+
+    def covering(self, columns: int) -> Floats:
+        if len(self._sheet) <= columns:
+            self._sheet = np.zeros(2 * columns + 1, np.float32)
+        return self._sheet
+
+
+_sheet = _Sheets().covering
 
 
 class Votes(NamedTuple):
@@ -25,11 +42,14 @@ class Votes(NamedTuple):
 
     @classmethod
     def each(cls, keys: Keys) -> "Votes":
-        return cls(keys, np.ones(len(keys), np.float32))
+        values = np.empty(len(keys), np.float32)
+        values.fill(1)
+        return cls(keys, values)
 
     def at(self, keys: Keys) -> Floats:
-        """Return the value at each of the distinct `keys`."""
-        return kernels.look_up(self.keys, self.values, keys)
+        if not len(self.keys):
+            return np.zeros(len(keys), np.float32)
+        return kernels.look_up(*self, keys, _sheet(self.keys.item(self.keys.argmax()) + 1))
 
     def top(self, count: int, mask: Mask | None = None, excluded: Keys | None = None) -> "Votes":
         """Return at most `count` positive entries, largest first: in `mask`, and not in sorted `excluded`."""
@@ -39,7 +59,7 @@ class Votes(NamedTuple):
 
     def peak(self) -> float:
         """Return the largest value, or something tiny that is safe to divide by."""
-        return float(np.maximum.reduce(self.values, initial=1e-9))
+        return max(self.values.item(self.values.argmax()), TINY) if len(self.values) else TINY
 
     def times(self, factors: ArrayLike) -> "Votes":
         return Votes(self.keys, np.multiply(self.values, factors, dtype=np.float32))
@@ -55,6 +75,7 @@ class Sparse:
     indptr: Offsets
     indices: Keys
     data: Floats
+    columns: int
 
     @classmethod
     def of(cls, matrix: csr_array) -> "Sparse":
@@ -62,76 +83,120 @@ class Sparse:
             np.asarray(matrix.indptr, np.int64),
             np.asarray(matrix.indices, np.int32),
             np.asarray(matrix.data, np.float32),
+            int(matrix.shape[1]),
         )
 
     @classmethod
+    def of_ones(cls, indptr: Offsets, indices: Keys) -> "Sparse":
+        return cls(indptr, *Votes.each(indices), int(indices.max(initial=-1)) + 1)
+
+    @classmethod
+    def of_rows(cls, rows: Sequence[Votes], columns: int) -> "Sparse":
+        keys, values = zip(*rows, strict=True)
+        starts = np.array([0, *accumulate(map(len, keys))], np.int64)
+        return cls(starts, np.concatenate(keys), np.concatenate(values), columns)
+
+    @classmethod
     def stack(cls, parts: Sequence["Sparse"]) -> "Sparse":
-        lengths = np.concatenate([[0], *(np.diff(part.indptr) for part in parts)])
+        offsets = accumulate((len(part.indices) for part in parts), initial=0)
+        ends = (part.indptr[1:] + offset for part, offset in zip(parts, offsets, strict=False))
         return cls(
-            np.cumsum(lengths),
+            np.concatenate([parts[0].indptr[:1], *ends]),
             np.concatenate([part.indices for part in parts]),
             np.concatenate([part.data for part in parts]),
+            max(part.columns for part in parts),
         )
 
     def __len__(self) -> int:
         return len(self.indptr) - 1
 
-    def to_scipy(self, columns: int) -> csr_array:
-        return csr_array((self.data, self.indices, self.indptr), shape=(len(self), columns))
+    @property
+    def arrays(self) -> kernels.Rows:
+        return self.indptr, self.indices, self.data
 
-    def transposed(self, columns: int, priority: Floats | None = None) -> "Sparse":
-        """Return the transpose with each row's most important entries first: by default, the largest."""
-        matrix = self.to_scipy(columns).T.tocsr()
-        result = Sparse(matrix.indptr.astype(np.int64), matrix.indices.astype(np.int32), matrix.data)
-        for rows in sparse_blocks(result.indptr, _SORTED_AT_ONCE):
-            starts = result.indptr[rows.start : rows.stop + 1]
-            indices, data = result.indices[starts[0] : starts[-1]], result.data[starts[0] : starts[-1]]
-            importance = (data if priority is None else priority[indices]).astype(np.float32)
+    def to_scipy(self) -> csr_array:
+        # Offsets of 64 bits would make SciPy copy the columns to match.
+        indptr = self.indptr.astype(np.int32) if len(self.indices) < 2**31 else self.indptr
+        return csr_array((self.data, self.indices, indptr), shape=(len(self), self.columns))
+
+    def transposed(self, most: int | None = None, priority: Floats | None = None) -> "Sparse":
+        """Return the transpose, with each row as `ranked` leaves it."""
+        return Sparse.of(self.to_scipy().T.tocsr()).ranked(most, priority)
+
+    def ranked(self, most: int | None = None, priority: Floats | None = None) -> "Sparse":
+        """Return the first `most` entries of each row, by falling value or `priority` of their column.
+
+        Both must be positive.
+        """
+        lengths = np.diff(self.indptr)
+        indptr = np.concatenate([[0], lengths.clip(0, most).cumsum()])
+        result = Sparse(
+            indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32), self.columns
+        )
+
+        def rank(rows: slice) -> None:
+            source, target = (slice(each[rows.start], each[rows.stop]) for each in (self.indptr, indptr))
+            indices, data = self.indices[source], self.data[source]
+            importance = data if priority is None else priority[indices]
             # Positive floats sort as their bits do, so one integer sort orders rows and entries at once.
-            ranks = (np.arange(len(starts) - 1) << 32).repeat(np.diff(starts)) - importance.view(np.int32)
+            ranks = (np.arange(rows.stop - rows.start) << 32).repeat(lengths[rows]) - importance.view(
+                np.int32
+            )
             order = ranks.argsort(kind="stable")
-            indices[:], data[:] = indices[order], data[order]
+            if most is not None:
+                places = np.arange(source.start, source.stop) - self.indptr[rows].repeat(lengths[rows])
+                order = order[places < most]
+            result.indices[target], result.data[target] = indices[order], data[order]
+
+        map_blocks(rank, sparse_blocks(self.indptr, _SORTED_AT_ONCE))
         return result
 
     def row(self, row: int) -> Votes:
         span = slice(self.indptr[row], self.indptr[row + 1]) if 0 <= row < len(self) else slice(0)
         return Votes(self.indices[span], self.data[span])
 
-    def without_diagonal(self) -> "Sparse":
-        off = self.indices != np.repeat(np.arange(len(self), dtype=np.int32), np.diff(self.indptr))
-        dropped = np.flatnonzero(~off).searchsorted(self.indptr)
-        return Sparse(self.indptr - dropped, self.indices[off], self.data[off])
-
     def lengths(self, rows: Keys) -> Floats:
         return kernels.lengths(self.indptr, rows)
 
-    def take(self, rows: Keys) -> "Sparse":
-        return Sparse(*kernels.take(self.indptr, self.indices, self.data, rows, ROW_LIMIT))
+    def peaks(self) -> Floats:
+        """Return `Votes.peak` of every row."""
+        return kernels.peaks(self.indptr, self.data, TINY)
 
-    def block(self, rows: Keys, columns: Keys) -> Floats:
+    def tops(self, counts: Keys, mask: Mask, excluded: Keys) -> Keys:
+        """Return the keys of `Votes.top` of as many rows as there are counts."""
+        return kernels.largest_by_row(self.arrays, counts, mask, excluded)
+
+    def take(self, rows: Keys) -> "Sparse":
+        return Sparse(*kernels.take(self.arrays, rows, ROW_LIMIT), self.columns)
+
+    def block(self, rows: Keys, columns: Keys, limit: int = ROW_LIMIT) -> Floats:
         """Return the given rows at the distinct `columns`, dense."""
-        return kernels.block(self.indptr, self.indices, self.data, rows, columns, ROW_LIMIT)
+        return kernels.block(self.arrays, rows, columns, limit, _sheet(self.columns))[:, 1:]
 
     def spread(self, votes: Votes, budget: int) -> Votes:
         """Return votes · matrix, cutting the longest rows so as to read about `budget` entries."""
         if not len(votes.keys):
             return votes
-        return Votes(*kernels.spread(self.indptr, self.indices, self.data, *votes, budget))
+        return Votes(*kernels.spread(self.arrays, *votes, budget, _sheet(self.columns)))
 
     def dot(self, votes: Votes, rows: Keys | None = None) -> Floats:
         """Return matrix[rows] · votes."""
-        if rows is None:
-            rows = np.arange(len(self), dtype=np.int32)
+        rows = self.every_row() if rows is None else rows
         if not len(votes.keys):
             return np.zeros(len(rows), np.float32)
-        return kernels.dot(self.indptr, self.indices, self.data, rows, *votes, ROW_LIMIT)
+        return kernels.dot(self.arrays, rows, *votes, ROW_LIMIT, _sheet(self.columns))
 
-    def times(self, dense: Floats) -> Floats:
-        return parts_dot(self.indptr, self.indices, self.data, dense)
+    def times(self, dense: Floats, rows: slice) -> Floats:
+        """Return matrix[rows] · dense, without the columns that `dense` has no row for."""
+        starts = self.indptr[rows.start : rows.stop + 1]
+        product = np.zeros((len(starts) - 1, dense.shape[1]), np.float32)
+        add_product(starts, self.indices, self.data, np.ascontiguousarray(dense), product)
+        return product
 
-    def products(self, few: "Sparse") -> Floats:
-        """Return matrix · fewᵀ, dense."""
-        return kernels.products(self.indptr, self.indices, self.data, few.indptr, few.indices, few.data)
+    def products(self, few: "Sparse", rows: Keys | None = None) -> Floats:
+        """Return matrix[rows] · fewᵀ, dense."""
+        rows = self.every_row() if rows is None else rows
+        return kernels.products(self.arrays, rows, few.arrays, ROW_LIMIT, _sheet(self.columns))[:, : len(few)]
 
     def regress(self, overlaps: Votes, regularization: float) -> Votes:
         """Return the ridge weights with which some rows best add up to a vector.
@@ -139,20 +204,28 @@ class Sparse:
         overlaps: those rows, and the inner product of each with the vector. Unlike the overlaps, the weights
         do not count twice what two rows have in common.
         """
-        near = self.take(overlaps.keys)
-        weights = kernels.reconstruct(near.indptr, near.indices, near.data, overlaps.values, regularization)
+        if not len(overlaps.keys):
+            return overlaps
+        near = kernels.take(self.arrays, overlaps.keys, ROW_LIMIT)
+        weights = kernels.reconstruct(near, overlaps.values, regularization, _sheet(self.columns))
         return Votes(overlaps.keys, weights)
 
+    def every_row(self) -> Keys:
+        return np.arange(len(self.indptr) - 1, dtype=np.int32)
 
-def nearest_rows(first: Sparse, second: Sparse, scales: Floats, count: int, budget: int) -> Sparse:
+
+def nearest_rows(
+    first: Sparse, second: Sparse, scales: Floats, count: int, budget: int, *, diagonal: bool = True
+) -> Sparse:
     """Return the `count` largest entries in each row of first · second · diag(scales)."""
 
     def block(rows: slice) -> Sparse:
         shape = (rows.stop - rows.start, count)
         keys, values = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        steps = [(matrix.indptr, matrix.indices, matrix.data) for matrix in (first, second)]
-        kernels.neighbours(steps[0], steps[1], scales, rows.start, budget, keys, values)
-        found = values > 0
-        return Sparse(np.concatenate([[0], found.sum(axis=1).cumsum()]), keys[found], values[found])
+        sheet = _sheet(second.columns)
+        kernels.neighbours(first.arrays, second.arrays, scales, rows.start, budget, keys, values, sheet)
+        found = (values > 0) & (diagonal | (keys != np.arange(rows.start, rows.stop)[:, None]))
+        starts = np.concatenate([[0], found.sum(axis=1).cumsum()])
+        return Sparse(starts, keys[found], values[found], second.columns)
 
     return Sparse.stack(map_blocks(block, row_blocks(len(first)) or [slice(0, 0)]))

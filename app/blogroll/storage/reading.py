@@ -3,10 +3,10 @@
 Training and serving both read through here, so they agree on who owns a blog and which may be suggested.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import compress
+from itertools import chain, compress
 from math import nan
 from operator import itemgetter
 from sys import intern
@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic_core import from_json
-from sqlalchemy import JSON, ColumnElement, Connection, Select, Table, Text, cast, func, select
+from sqlalchemy import JSON, ColumnElement, Connection, Select, Table, Text, bindparam, cast, func, select
 
 from blogroll.arrays import NO_KEY, Floats, Mask
 from blogroll.storage.entities import Blog, Post, Profile, Tagging
@@ -26,8 +26,8 @@ from blogroll.storage.statements import among_parameter
 Query = Select[*tuple[Any, ...]]
 
 BLANK = Profile()
-STREAMED = {"yield_per": 50_000}
 
+_KEYS_AT_ONCE = 2_000
 _LARGEST = float(np.finfo(np.float32).max)
 
 
@@ -54,9 +54,9 @@ def read_profiles(connection: Connection, keys: Iterable[int] | None = None) -> 
 
 def read_blogs(connection: Connection, shared_ids: bool, *, keys: Iterable[int] | None = None) -> list[Blog]:
     """Return blogs in key order; a deleted one is blank and undiscoverable."""
-    rows = list(_rows(connection, _blogs(shared_ids), blogs, keys))
+    rows = _rows(connection, _blogs(shared_ids), blogs, keys)
     if keys is None:
-        households = [tuple(row[:3]) for row in rows]
+        households = list(_rows(connection, _all_households(shared_ids), blogs, None))
     else:
         households = _households(shared_ids).rows(connection, keys=list({row[1] for row in rows}))
     primaries = {row[0] for row in compress(households, find_primaries(households).tolist())}
@@ -72,7 +72,7 @@ def read_taggings(connection: Connection) -> list[Tagging]:
     """Return all taggings, leaving out those of deleted users and posts."""
     return [
         Tagging(user=user, post=post, tags=strings_of(tags), time=time_of(time))
-        for user, post, tags, time in _rows(connection, _taggings(), posts, None)
+        for post, user, tags, time in _rows(connection, _taggings(), posts, None)
     ]
 
 
@@ -173,8 +173,20 @@ def _rows(
 ) -> Iterable[Sequence[Any]]:
     """A few rows are sorted here, or SQLite would read the whole table in order and ignore its indexes."""
     if keys is None:
-        return connection.execute(query.order_by(table.c.key), execution_options=STREAMED)
+        return every_row(
+            connection, query.order_by(table.c.key), connection.scalar(select(site.c[table.name])) or 0
+        )
     return sorted(_by_key(query, table).rows(connection, keys=list(map(int, keys))), key=itemgetter(0))
+
+
+def every_row(connection: Connection, query: Query, count: int) -> Iterator[tuple[Any, ...]]:
+    """Return the rows of a query whose first column is a key below `count`, a run of keys at a time."""
+    key = query.selected_columns[0]
+    run = Prepared(query.where(key >= bindparam("start"), key < bindparam("stop")))
+    starts = range(0, count, _KEYS_AT_ONCE)
+    return chain.from_iterable(
+        run.rows(connection, start=start, stop=start + _KEYS_AT_ONCE) for start in starts
+    )
 
 
 def undecoded(table: Table, *names: str) -> list[ColumnElement[Any]]:
@@ -227,7 +239,11 @@ def select_blog_facts(shared_ids: bool) -> Query:
 def select_households(shared_ids: bool) -> Query:
     """The rows that `find_primaries` needs, for the users in the parameter `keys`."""
     owned = owned_by(lambda user: among_parameter(user, "keys"), shared_ids)
-    return select(blogs.c.key, _owner(shared_ids), blogs.c.primary).where(owned)
+    return _all_households(shared_ids).where(owned)
+
+
+def _all_households(shared_ids: bool) -> Query:
+    return select(blogs.c.key, _owner(shared_ids), blogs.c.primary)
 
 
 @cache
@@ -244,7 +260,7 @@ def _households(shared_ids: bool) -> Prepared:
 @cache
 def _taggings() -> Query:
     return (
-        select(*undecoded(taggings, "user", "post", "tags", "time"))
+        select(*undecoded(taggings, "post", "user", "tags", "time"))
         .join_from(taggings, posts, posts.c.key == taggings.c.post)
         .join(users, users.c.key == taggings.c.user)
         .where(~posts.c.deleted, ~users.c.deleted)

@@ -12,8 +12,8 @@ from blogroll.storage.database import Database
 from blogroll.storage.entities import Blog, Post
 from blogroll.storage.reading import (
     BLANK,
-    STREAMED,
     Query,
+    every_row,
     read_blogs,
     read_posts,
     read_profiles,
@@ -34,8 +34,8 @@ def read_snapshot(database: Database, shared_ids: bool) -> Snapshot:
         live_posts = {post.key: post for post in read_posts(connection) if live_blogs[post.blog]}
         posts = [live_posts.get(key) or Post(key=key, private=True) for key in range(site.posts)]
         taggings = [tagging for tagging in read_taggings(connection) if tagging.tags]
-        follows, avoided = _read_edges(connection)
-        activity = _read_activity(connection, posts)
+        follows, avoided = _read_edges(connection, site.users)
+        activity = _read_activity(connection, site.users, posts)
 
     return Snapshot(
         database=site.identity,
@@ -60,25 +60,24 @@ def _live(connection: Connection, table: Table, count: int) -> Mask:
     return live
 
 
-def _read_edges(connection: Connection) -> tuple[Edges, Edges]:
+def _read_edges(connection: Connection, users: int) -> tuple[Edges, Edges]:
     follows, blocks = schema.follows.c, schema.blocks.c
-    edges = _numbers(connection, select(*follows["user", "blog", "time", "active"]))
-    blocked = _numbers(connection, select(*blocks["user", "blog", "time"]).where(blocks.active))
-    active = edges[:, 3] == 1
-    return _edges(edges).where(active), _edges(np.concatenate([edges[~active, :3], blocked]))
+    edges = select(*follows["user", "blog", "time"])
+    blocked = select(*blocks["user", "blog", "time"]).where(blocks.active)
+    avoided = [_numbers(connection, query, users) for query in (edges.where(~follows.active), blocked)]
+    return _edges(_numbers(connection, edges.where(follows.active), users)), _edges(np.concatenate(avoided))
 
 
 def _edges(rows: NDArray[np.float64]) -> Edges:
     return Edges(rows[:, 0].astype(np.int32), rows[:, 1].astype(np.int32), rows[:, 2].copy())
 
 
-def _read_activity(connection: Connection, posts: list[Post]) -> Activity:
+def _read_activity(connection: Connection, users: int, posts: list[Post]) -> Activity:
     """Leaves out likes and reblogs of private posts, which must feed no shared count."""
     table = schema.activity.c
     reblog = case((table.kind == "reblog", 1), else_=0)
-    rows = _numbers(
-        connection, select(*table["user", "blog", "time", "post", "count"], reblog).where(table.active)
-    )
+    query = select(*table["user", "blog", "time", "post", "count"], reblog).where(table.active)
+    rows = _numbers(connection, query, users)
     edges, post = _edges(rows), rows[:, 3].astype(np.int32)
     blog_of = np.array([*(post.blog for post in posts), NO_KEY], np.int32)
     public = np.array([*(not post.private for post in posts), True])
@@ -87,9 +86,7 @@ def _read_activity(connection: Connection, posts: list[Post]) -> Activity:
     return activity.where(public[post])
 
 
-def _numbers(connection: Connection, query: Query) -> NDArray[np.float64]:
-    """Return a query's rows as a matrix, with NaN for NULL, without ever holding them all as objects."""
-    values = chain.from_iterable(
-        chain.from_iterable(connection.execute(query, execution_options=STREAMED).partitions())
-    )
+def _numbers(connection: Connection, query: Query, users: int) -> NDArray[np.float64]:
+    """Return the rows of a query whose first column is a user, as a matrix with NaN for NULL."""
+    values = chain.from_iterable(every_row(connection, query, users))
     return np.fromiter(values, np.float64).reshape(-1, len(query.selected_columns))

@@ -65,9 +65,11 @@ class BlogProblem:
 
 
 def _sources(features: Features, activity: csr_array, seed: int) -> dict[str, Floats]:
-    sparse = {"activity": activity, "terms": features.terms}
+    sparse = {"activity": activity, "terms": features.terms.to_scipy()}
     components = {source: _components(matrix, seed) for source, matrix in sparse.items() if matrix.nnz}
-    return components | {source: rows for source, rows in features.dense.items() if rows.any()}
+    return components | {
+        source: rows.astype(np.float32) for source, rows in features.dense.items() if rows.any()
+    }
 
 
 def _components(matrix: csr_array, seed: int) -> Floats:

@@ -8,7 +8,7 @@ from blogroll.features.space import Features
 from blogroll.features.vocabulary import Vocabulary
 from blogroll.models.walks import NO_VOTES, Sparse, Votes
 from blogroll.ranking.blogs.model import BlogModel
-from blogroll.ranking.blogs.projection import with_constant
+from blogroll.ranking.blogs.projection import imc_factors
 from blogroll.ranking.blogs.table import BlogTable, Shelf
 from blogroll.ranking.blogs.twins import fingerprints
 
@@ -21,13 +21,14 @@ def describe_arrivals(
     keys: Keys, features: Features, admirers: csr_array | None, model: BlogModel, vocabulary: Vocabulary
 ) -> BlogTable:
     """Project blogs through their features. One that was trained with followers keeps its MC factors."""
-    terms, Y = Sparse.of(features.terms), model.blog_embedder.embed(features, admirers)
+    terms = features.terms
+    Y = model.blog_embedder.embed(features, None if admirers is None else Sparse.of(admirers))
     mapped, appeal = model.blog_map.apply(terms, Y)
     V, followed = mapped.copy(), model.graph.followers.lengths(keys) > 0
     V[followed] = model.blogs.table.V[keys[followed]]
     proxies = find_proxies(terms, ~followed, model.blogs, model.graph.followers)
-    YH = with_constant(Y) @ model.H
-    return BlogTable(keys, V, mapped, YH, Y, terms, proxies, appeal, fingerprints(features.terms, vocabulary))
+    YH = imc_factors(Y, model.H)
+    return BlogTable(keys, V, mapped, YH, Y, terms, proxies, appeal, fingerprints(terms, vocabulary))
 
 
 def find_proxies(terms: Sparse, wanted: Mask, shelf: Shelf, followers: Sparse) -> Sparse:
@@ -43,4 +44,4 @@ def find_proxies(terms: Sparse, wanted: Mask, shelf: Shelf, followers: Sparse) -
         )
         starts[row + 1] = len(near)
     keys, weights = zip(*found, strict=True)
-    return Sparse(starts.cumsum(), np.concatenate(keys), np.concatenate(weights))
+    return Sparse(starts.cumsum(), np.concatenate(keys), np.concatenate(weights), len(shelf.table))

@@ -5,7 +5,7 @@ import numpy as np
 from blogroll.arrays import Keys, union
 from blogroll.models.index import GrowingIndex
 from blogroll.models.walks import Votes
-from blogroll.ranking.blogs.evidence import BUDGET, Evidence
+from blogroll.ranking.blogs.evidence import BUDGET, WALKS, Evidence
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.table import BlogTable, Shelves
 from blogroll.ranking.blogs.taste import Taste
@@ -32,6 +32,7 @@ WHOLE_POOL = 150  # up to here, every blog is a candidate
 SCANNED_POOL = 4_000  # up to here, a filtered pool is scored exactly instead of searched
 _SPARE_FOR_FOLLOWS = 140
 _TASTE_TERMS = 20
+_SHARES = np.array([FROM_WALKS.get(name, 0) for name in WALKS], np.int32)
 
 
 class Finder:
@@ -57,7 +58,7 @@ class Finder:
         """Return eligible candidates for a list of `count`. found: what `search` gave."""
         if len(eligible.pool.keys) <= max(WHOLE_POOL, count):
             return eligible.keep(eligible.pool.keys)
-        parts = [eligible.best(evidence.walks[name], share) for name, share in FROM_WALKS.items()]
+        parts = [evidence.walks.tops(_SHARES, eligible.pool.mask, eligible.excluded)]
         parts += [eligible.best(votes, FROM_TIES) for votes in (evidence.followers, taste.admired)]
         parts.append(eligible.keep(self._model.popular[: 4 * FROM_POPULAR])[:FROM_POPULAR])
         for terms in (taste.terms, taste.wishes, self._followed_terms(taste)):
@@ -81,5 +82,5 @@ class Finder:
         return keys[np.argsort(-(table.V[keys] @ taste.u + table.YH[keys] @ taste.Wx))[:wanted]]
 
     def _followed_terms(self, taste: Taste) -> Votes:
-        every = np.arange(len(taste.followed), dtype=np.int32)
-        return taste.followed.terms.spread(Votes.each(every), BUDGET).top(_TASTE_TERMS)
+        terms = taste.followed.terms
+        return terms.spread(Votes.each(terms.every_row()), BUDGET).top(_TASTE_TERMS)

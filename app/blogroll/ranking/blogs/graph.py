@@ -1,6 +1,6 @@
 """Who followed and admired whom when the model was trained."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -25,19 +25,16 @@ class Graph:
 
     @classmethod
     def of(cls, A: csr_array, activity: csr_array, catalogue: Catalogue) -> "Graph":
-        users, blogs = A.shape
         follows = Sparse.of(A)
         choosiness = (1 / np.sqrt(np.diff(A.indptr).clip(1))).astype(np.float32)
-        followers = follows.transposed(blogs, choosiness)
+        followers = follows.transposed(priority=choosiness)
         # RP3β (Paudel et al. 2016), with every degree to the power of one half.
         rarity = (1 / np.sqrt(np.diff(followers.indptr).clip(1))).astype(np.float32)
         weights = choosiness[followers.indices] * np.repeat(rarity, np.diff(followers.indptr))
-        first_step = Sparse(followers.indptr, followers.indices, weights)
-        neighbours = nearest_rows(
-            first_step, follows, rarity, NEIGHBOURS, NEIGHBOUR_BUDGET
-        ).without_diagonal()
+        first_step = replace(followers, data=weights)
+        neighbours = nearest_rows(first_step, follows, rarity, NEIGHBOURS, NEIGHBOUR_BUDGET, diagonal=False)
         admired = Sparse.of(log_weighted(activity))
-        return cls(follows, followers, neighbours, admired, *primary_links(catalogue, users))
+        return cls(follows, followers, neighbours, admired, *primary_links(catalogue, A.shape[0]))
 
     def owner_of(self, blogs: Keys) -> Keys:
         return self.owners.take(blogs, mode="clip")

@@ -16,7 +16,6 @@ from blogroll.ranking.blogs.table import Shelf
 class UserTable:
     """One row a user, by key."""
 
-    U: Floats  # MC factors
     embedding: Floats
     terms: Sparse
     postings: Sparse  # terms × users with follows, heaviest first
@@ -40,4 +39,5 @@ class BlogModel:
     graph: Graph
     popular: Keys  # most followed first
     young: Keys  # blogs that began lately and have no followers yet
+    audience: TieredIndex | None  # of users' [u, Wᵀx]; a model that only teaches the rankers needs none
     scorers: dict[str, Scorer] = field(default_factory=dict)  # by case; without one, the fixed blend ranks

@@ -3,13 +3,12 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats
 from blogroll.features.activity import ActivitySpace
 from blogroll.features.projection import unit_rows
 from blogroll.features.space import Features
-from blogroll.models.products import sparse_dot
+from blogroll.models.threads import fill_rows
 from blogroll.models.walks import Sparse
 
 TERMS, ACTIVITY = "terms", "activity"
@@ -23,17 +22,21 @@ class Embedder:
     axes: dict[str, Floats]  # by source, (its columns, width); a source with no weight is left out
     activity: ActivitySpace | None
 
-    def embed(self, features: Features, counts: csr_array | None) -> Floats:
+    def embed(self, features: Features, counts: Sparse | None) -> Floats:
         """counts: likes and reblogs, a row for each row of `features`."""
-        rows = np.zeros((features.terms.shape[0], self.width), np.float32)
-        for source, axes in self.axes.items():
-            if source == TERMS:
-                rows += sparse_dot(features.terms, axes)
-            elif source in features.dense:
-                rows += features.dense[source] @ axes
-            elif source == ACTIVITY and self.activity and counts is not None:
-                rows += self.activity.encode(counts) @ axes
-        return unit_rows(rows)
+
+        def join(rows: slice) -> Floats:
+            joined = np.zeros((rows.stop - rows.start, self.width), np.float32)
+            for source, axes in self.axes.items():
+                if source == TERMS:
+                    joined += features.terms.times(axes, rows)
+                elif source in features.dense:
+                    joined += features.dense[source][rows].astype(np.float32, copy=False) @ axes
+                elif source == ACTIVITY and self.activity and counts is not None:
+                    joined += self.activity.encode(counts, rows) @ axes
+            return unit_rows(joined)
+
+        return fill_rows(len(features.terms), self.width, join)
 
 
 @dataclass(frozen=True)
@@ -45,10 +48,16 @@ class FactorMap:
     intercept: Floats
 
     def apply(self, terms: Sparse, embedding: Floats) -> tuple[Floats, Floats]:
-        mapped = embedding @ self.from_embedding + self.intercept
-        if len(self.from_terms):
-            mapped += terms.times(self.from_terms)
-        return np.ascontiguousarray(mapped[:, :-1]), mapped[:, -1].copy()
+        degrees = np.empty(len(embedding), np.float32)
+
+        def factors(rows: slice) -> Floats:
+            mapped = embedding[rows] @ self.from_embedding + self.intercept
+            if len(self.from_terms):
+                mapped += terms.times(self.from_terms, rows)
+            degrees[rows] = mapped[:, -1]
+            return np.ascontiguousarray(mapped[:, :-1])
+
+        return fill_rows(len(embedding), len(self.intercept) - 1, factors), degrees
 
 
 def with_constant(embedding: Floats) -> Floats:
@@ -56,3 +65,10 @@ def with_constant(embedding: Floats) -> Floats:
     rows = np.ones((len(embedding), embedding.shape[1] + 1), np.float32)
     rows[:, :-1] = embedding
     return rows
+
+
+def imc_factors(embedding: Floats, weights: Floats) -> Floats:
+    """Return with_constant(embedding) @ weights, without the copy. weights: W or H."""
+    factors = embedding @ weights[:-1]
+    factors += weights[-1]
+    return factors

@@ -117,14 +117,11 @@ class BlogRanker:
 
     def audience(self, blog: int, count: int) -> tuple[Keys, Floats]:
         """Return the trained users with the highest BIMC scores for a blog, and those scores."""
-        found, users = self._shelves.gather(np.array([blog], np.int32)), self._model.users
-        if not len(found) or not len(users.U):
+        found, index = self._shelves.gather(np.array([blog], np.int32)), self._model.audience
+        if not len(found) or index is None:
             return no_keys(), np.empty(0, np.float32)
-        pull = self._model.W @ found.YH[0]
-        scores = users.U @ found.V[0] + users.embedding @ pull[:-1] + pull[-1]
-        best = np.argpartition(-scores, min(count, len(scores)) - 1)[:count]
-        best = best[descending(scores[best])]
-        return best.astype(np.int32), scores[best].clip(0, 1)
+        users, scores = index.search(found.vectors()[0], count)
+        return users, scores.clip(0, 1)
 
     def _taste(self, asker: Asker) -> Taste:
         return Taste.of(asker, self._model, self._shelves, self._encoder)

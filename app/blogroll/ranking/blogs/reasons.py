@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
 from blogroll.arrays import Floats, Keys
 from blogroll.features.projection import unit_rows
 from blogroll.features.vocabulary import Vocabulary
-from blogroll.models.walks import Votes
 from blogroll.ranking.blogs.question import Basis, Reason, ReasonKind
 from blogroll.ranking.blogs.scoring import SIGNALS, Scorer
 from blogroll.ranking.blogs.table import BlogTable
@@ -78,10 +78,8 @@ class Explainer:
 
     def _tags(self, blogs: BlogTable) -> list[tuple[str, ...]]:
         tags = list(dict.fromkeys(map(fold_tag, self.taste.asker.interests)))[:_TAGS_TRIED]
-        held = np.zeros((len(blogs), len(tags)), bool)
-        for i, tag in enumerate(tags):
-            held[:, i] = blogs.terms.dot(Votes.each(self.vocabulary.columns_of(tag))) > 0
-        return [tuple(tags[i] for i in np.flatnonzero(row)[:NAMED_TAGS]) for row in held]
+        held = blogs.terms.products(self.vocabulary.of_tags(tags)) > 0
+        return [tuple(compress(tags, row))[:NAMED_TAGS] for row in held.tolist()]
 
 
 @cache

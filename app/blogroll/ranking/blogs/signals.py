@@ -1,22 +1,25 @@
 """The row that a ranker sees for one asker and one blog. It does not depend on the other candidates."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.projection import unit_rows
-from blogroll.models.walks import Votes
-from blogroll.ranking.blogs.evidence import Evidence, rarity
+from blogroll.models.arrays import Offsets
+from blogroll.models.walks import TINY, Sparse, Votes
+from blogroll.ranking.blogs.evidence import WALKS, Evidence, rarity
 from blogroll.ranking.blogs.graph import Graph
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.scoring import COLUMNS
 from blogroll.ranking.blogs.table import BlogTable
 from blogroll.ranking.blogs.taste import Taste
 
-# A signal that is left out is zero.
-Signals = dict[str, ArrayLike]
+# A signal that is left out is zero. Several names take a row each.
+Signals = dict[str | tuple[str, ...], ArrayLike]
 
-_TINY = 1e-9
+_VOTES = tuple(f"{name}_votes" for name in WALKS)
 _PROXIED_WALKS = ("peers", "neighbours", "alike", "followees")
 _PROXIED_VOTES = 150
 
@@ -35,9 +38,14 @@ def measure(taste: Taste, evidence: Evidence, best: float, blogs: BlogTable, mod
         | _standing(taste, evidence, blogs, model.graph)
     )
     columns = np.zeros((len(COLUMNS), len(blogs)), np.float32)
-    for name, values in signals.items():
-        columns[COLUMNS[name]] = values
+    for names, values in signals.items():
+        columns[_place_of(names)] = values
     return np.ascontiguousarray(columns.T)
+
+
+@cache
+def _place_of(names: str | tuple[str, ...]) -> int | Offsets:
+    return COLUMNS[names] if isinstance(names, str) else np.array([COLUMNS[name] for name in names])
 
 
 def _factors(taste: Taste, best: float, blogs: BlogTable, directions: Floats, model: BlogModel) -> Signals:
@@ -61,12 +69,13 @@ def _factors(taste: Taste, best: float, blogs: BlogTable, directions: Floats, mo
 
 def _walks(evidence: Evidence, keys: Keys, graph: Graph) -> Signals:
     """Each walk counts as it stands, and against its best blog."""
-    signals: Signals = {"near_leaders": graph.neighbours.dot(evidence.leaders, keys)}
-    for name, votes in evidence.walks.items():
-        if len(votes.keys):
-            signals[f"{name}_votes"] = values = votes.at(keys)
-            signals[name] = values / votes.peak()
-    return signals
+    walks = evidence.walks
+    votes = walks.block(walks.every_row(), keys, len(walks.indices))
+    return {
+        _VOTES: votes,
+        WALKS: votes / walks.peaks()[:, None],
+        "near_leaders": graph.neighbours.dot(evidence.leaders, keys),
+    }
 
 
 def _ties(taste: Taste, evidence: Evidence, keys: Keys, graph: Graph) -> Signals:
@@ -77,19 +86,20 @@ def _ties(taste: Taste, evidence: Evidence, keys: Keys, graph: Graph) -> Signals
         signals["reblogged"] = np.log1p(
             Votes(asker.reblogged, asker.reblog_counts.astype(np.float32)).at(keys)
         )
-    owners = graph.owner_of(keys)
-    if len(asker.followers):
-        followers = evidence.followers
+    owners, followers = graph.owner_of(keys), evidence.followers
+    if len(followers.keys):
         signals["follows_you"] = followers.at(keys)
-        rare = followers.times(rarity(graph.followers, followers.keys))
-        signals["owner_follows_followers"] = graph.follows.dot(rare, owners)
+        followers = followers.times(rarity(graph.followers, followers.keys))
     follows = graph.follows.lengths(owners)
     if follows.any():
-        rare = Votes(taste.follows, rarity(graph.followers, taste.follows))
+        rare, breadth = evidence.follows, np.sqrt(follows + 1)
+        sought = Sparse.of_rows([rare, followers, evidence.leaders], graph.follows.columns)
+        shares, of_followers, of_leaders = graph.follows.products(sought, owners).T
         signals["owner_follows"] = np.log1p(follows)
-        signals["owner_shares"] = shares = graph.follows.dot(rare, owners)
-        signals["owner_overlap"] = shares / np.sqrt((follows + 1) * (rare.values @ rare.values + _TINY))
-        signals["owner_follows_leaders"] = graph.follows.dot(evidence.leaders, owners) / np.sqrt(follows + 1)
+        signals["owner_shares"] = shares
+        signals["owner_overlap"] = shares / (breadth * float(rare.values.dot(rare.values) + TINY) ** 0.5)
+        signals["owner_follows_followers"] = of_followers
+        signals["owner_follows_leaders"] = of_leaders / breadth
     if asker.blog != NO_KEY and len(graph.admired.indices):
         signals["admires_you"] = graph.admired.dot(Votes.each(np.array([asker.blog], np.int32)), owners)
     return signals
@@ -147,7 +157,7 @@ def _proxies(taste: Taste, evidence: Evidence, blogs: BlogTable) -> Signals:
         "proxy_followers": proxies.dot(evidence.followers),
     }
     for name in _PROXIED_WALKS:
-        votes = evidence.walks[name].top(_PROXIED_VOTES)
+        votes = evidence.walks.row(WALKS.index(name)).top(_PROXIED_VOTES)
         signals[f"proxy_{name}"] = proxies.dot(votes) / votes.peak()
     return signals
 
@@ -173,4 +183,4 @@ def _standing(taste: Taste, evidence: Evidence, blogs: BlogTable, graph: Graph) 
 
 
 def _unit(vector: Floats) -> Floats:
-    return vector / (float(vector @ vector) ** 0.5 + _TINY)
+    return vector / (float(vector @ vector) ** 0.5 + TINY)

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 from blogroll.arrays import Floats, Keys
 from blogroll.models.walks import Sparse, Votes
 
+POSTINGS = 2_000  # rows a term; a walk would hardly ever read further
+
 
 @dataclass(frozen=True, slots=True)
 class BlogTable:
@@ -63,9 +65,9 @@ class Shelf:
     postings: Sparse  # terms × rows, heaviest first
 
     @classmethod
-    def of(cls, table: BlogTable, vocabulary: int) -> "Shelf":
+    def of(cls, table: BlogTable) -> "Shelf":
         table = table.take(np.argsort(table.keys).astype(np.int32))
-        return cls(table, table.terms.transposed(vocabulary))
+        return cls(table, table.terms.transposed(POSTINGS))
 
     def matching(self, terms: Votes, budget: int) -> Votes:
         rows, overlaps = self.postings.spread(terms, budget)
@@ -85,7 +87,7 @@ class Shelves:
             older = self.later.pop().table
             current = np.flatnonzero(~np.isin(older.keys, table.keys)).astype(np.int32)
             table = BlogTable.stack([older.take(current), table])
-        self.later.append(Shelf.of(table, len(self.trained.postings)))
+        self.later.append(Shelf.of(table))
 
     def gather(self, keys: Keys) -> BlogTable:
         """Return the rows of the known blogs among `keys`, in any order."""

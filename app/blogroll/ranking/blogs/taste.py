@@ -3,14 +3,13 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.space import Encoder
 from blogroll.models.als import McConfig, fold_in
 from blogroll.models.walks import NO_VOTES, Sparse, Votes
 from blogroll.ranking.blogs.model import BlogModel
-from blogroll.ranking.blogs.projection import with_constant
+from blogroll.ranking.blogs.projection import imc_factors
 from blogroll.ranking.blogs.question import Asker
 from blogroll.ranking.blogs.table import BlogTable, Shelves
 from blogroll.storage.entities import Content
@@ -46,7 +45,7 @@ class Taste:
         V = followed.V if len(follows) <= COMPARED_BLOGS else shelves.factors(follows)
         wishes = NO_VOTES
         if asker.wishes:
-            wishes = Sparse.of(encoder.space.vocabulary.weigh([Content(asker.wishes)])).row(0)
+            wishes = encoder.space.vocabulary.weigh([Content(asker.wishes)]).row(0)
         dismissed = _sample(asker.dismissed, COMPARED_BLOGS)
         return cls(
             asker=asker,
@@ -60,7 +59,7 @@ class Taste:
             as_blog=as_blog,
             mapped=mapped,
             u=place_user(V, mapped, model.gram, model.mc, model.patience),
-            Wx=(with_constant(embedding) @ model.W)[0],
+            Wx=imc_factors(embedding, model.W)[0],
         )
 
     def vector(self) -> Floats:
@@ -91,13 +90,11 @@ def _features(
 ) -> tuple[Sparse, Floats, Floats]:
     """Return the asker's terms and embedding, as one row each, and their content embedded as a blog's."""
     users = model.users
-    if asker.content is None and NO_KEY < asker.user < len(users.U):
+    if asker.content is None and NO_KEY < asker.user < len(users.embedding):
         key = np.array([asker.user], np.int32)
         return users.terms.take(key), users.embedding[key], np.zeros(model.blog_embedder.width, np.float32)
     features = encoder.encode([asker.content or Content()], "user")
-    activity = None
-    if len(counts.keys):
-        activity = csr_array((counts.values, counts.keys, [0, len(counts.keys)]), (1, counts.keys[-1] + 1))
+    activity = Sparse.of_rows([counts], counts.keys.item(-1) + 1) if len(counts.keys) else None
     shared = {source: rows for source, rows in features.dense.items() if encoder.space.is_shared(source)}
     as_blog = model.blog_embedder.embed(replace(features, dense=shared), None)[0]
-    return Sparse.of(features.terms), model.user_embedder.embed(features, activity), as_blog
+    return features.terms, model.user_embedder.embed(features, activity), as_blog

@@ -3,7 +3,6 @@
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats, Keys
 from blogroll.features.terms import Hashes, Kind
@@ -29,10 +28,9 @@ def without_twins(order: Keys, blogs: BlogTable, count: int) -> Keys:
     return order[:count]
 
 
-def fingerprints(terms: csr_array, vocabulary: Vocabulary) -> Hashes:
+def fingerprints(terms: Sparse, vocabulary: Vocabulary) -> Hashes:
     """Return each row's SimHash (Charikar 2002): near-copies differ in few bits."""
-    rows = Sparse.of(terms)
-    return _simhash(rows.indptr, rows.indices, rows.data, vocabulary.hashes, int(Kind.WORD))
+    return _simhash(*terms.arrays, vocabulary.hashes, int(Kind.WORD))
 
 
 @njit(cache=True, nogil=True)
@@ -44,11 +42,11 @@ def _simhash(indptr: NDArray[np.int64], indices: Keys, weights: Floats, hashes: 
         for entry in range(indptr[row], indptr[row + 1]):
             term = hashes[indices[entry]]
             if term & np.uint64(3) == word:
-                words += 1
+                words, weight = words + 1, weights[entry]
                 bits = (term ^ term >> np.uint64(31)) * np.uint64(0x9E3779B97F4A7C15)
                 bits ^= bits >> np.uint64(32)
                 for bit in range(64):
-                    sums[bit] += weights[entry] if bits >> np.uint64(bit) & np.uint64(1) else -weights[entry]
+                    sums[bit] += weight if np.uint32(bits >> np.uint64(bit)) & np.uint32(1) else -weight
         if words >= _LEAST_WORDS:
             for bit in range(64):
                 prints[row] |= np.uint64(sums[bit] > 0) << np.uint64(bit)

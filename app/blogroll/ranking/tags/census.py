@@ -97,7 +97,7 @@ class Census:
             span = ledger.uses_on(post)[-most:]
             voices, starts = ledger.voices[span.start : span.stop], ledger.starts[span.start : span.stop + 1]
             starts, tags = starts - starts[0], ledger.tags[starts[0] : starts[-1]]
-        return voices, Sparse(starts, tags, np.ones(len(tags), np.float32))
+        return voices, Sparse.of_ones(starts, tags)
 
     def spelling(self, tag: int) -> str:
         """Return the commonest public spelling."""

@@ -105,7 +105,7 @@ def uptake(model: TagModel, tags: Keys) -> Floats:
 
 
 def _walk(matrix: Sparse, votes: Votes) -> Votes:
-    return matrix.spread(votes, BUDGET) if len(votes.keys) else NO_VOTES
+    return matrix.spread(votes, BUDGET)
 
 
 def _shares(votes: Votes) -> Votes:

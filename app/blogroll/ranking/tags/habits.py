@@ -27,7 +27,7 @@ class Habits:
     def of(cls, uses: Sequence[Use], numbers: Keys) -> Self:
         """numbers: those of the uses' tags, one use after another."""
         starts = np.fromiter(accumulate((len(use.tags) for use in uses), initial=0), np.int64)
-        tags = Sparse(starts, numbers, np.ones(len(numbers), np.float32))
+        tags = Sparse.of_ones(starts, numbers)
         times = np.maximum([use.time for use in uses], _LONG_AGO)
         ages = (times[:1] - times) / _HOUR
         places = (ages.searchsorted(ages, "left") + ages.searchsorted(ages, "right") - 1).astype(

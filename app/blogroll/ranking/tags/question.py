@@ -33,9 +33,8 @@ class Draft:
         text = fold_tag(visible(text)[:SCANNED_CHARACTERS])
         if features is None:
             return cls(text)
-        span = slice(*features.terms.indptr[row : row + 2])
         dense = {name: block[row] for name, block in features.dense.items() if block[row].any()}
-        return cls(text, Votes(features.terms.indices[span], features.terms.data[span]), dense)
+        return cls(text, features.terms.row(row), dense)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

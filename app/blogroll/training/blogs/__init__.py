@@ -56,7 +56,7 @@ def train_blogs(
     del lessons, checks
 
     progress("Fitting BIMC on all follows")
-    model = replace(fit_model(site, tuning.recipe, seed), scorers=scorers)
+    model = replace(fit_model(site, tuning.recipe, seed, with_audience=True), scorers=scorers)
     notes = []
     if untaught := [TASKS[case] for case in TASKS if not scorers[case].network]:
         notes.append(

@@ -7,17 +7,19 @@ from scipy.sparse import csr_array
 
 from blogroll.arrays import NO_KEY, Floats, Keys, Mask, descending
 from blogroll.models.als import McConfig, fit_mc, gram_diagonal
-from blogroll.models.imc import ImcConfig, fit_imc
+from blogroll.models.cluster import LOCAL, Cluster
+from blogroll.models.imc import Factors, ImcConfig, fit_imc
 from blogroll.models.index import TieredIndex
 from blogroll.models.walks import Sparse, nearest_rows
 from blogroll.ranking.blogs.arrivals import find_proxies
 from blogroll.ranking.blogs.graph import Graph
 from blogroll.ranking.blogs.model import BlogModel, UserTable
-from blogroll.ranking.blogs.projection import FactorMap, with_constant
-from blogroll.ranking.blogs.table import BlogTable, Shelf
+from blogroll.ranking.blogs.projection import FactorMap, imc_factors, with_constant
+from blogroll.ranking.blogs.table import POSTINGS, BlogTable, Shelf
 from blogroll.training.blogs.sides import Side, SideRecipe
 from blogroll.training.blogs.site import Site, thinned
 
+MOST_IMC_USERS = 200_000
 MOST_PROXIED = 5_000  # the latest blogs without followers
 YOUNG_SECONDS = 30 * 86_400
 HINTS = 30  # blogs a term
@@ -37,7 +39,7 @@ class Recipe:
     patience: float = 2.0
 
 
-def fit_model(site: Site, recipe: Recipe, seed: int) -> BlogModel:
+def fit_model(site: Site, recipe: Recipe, seed: int, *, with_audience: bool = False) -> BlogModel:
     """Fit everything but the rankers."""
     A = site.follows()
     U, V = fit_mc(A, recipe.mc, seed, cluster=site.cluster)
@@ -47,17 +49,24 @@ def fit_model(site: Site, recipe: Recipe, seed: int) -> BlogModel:
         users.fit_embedder(recipe.users.weights),
         blogs.fit_embedder(recipe.blogs.weights),
     )
-    X, Y = user_embedder.embed(site.users, users.counts), blog_embedder.embed(site.blogs, blogs.counts)
+    X, Y = users.embed(user_embedder), blogs.embed(blog_embedder)
     user_map, blog_map = users.fit_map(X, U, recipe.users), blogs.fit_map(Y, V, recipe.blogs)
     imc = ImcConfig(recipe.imc_rank, recipe.mc.confidence, recipe.imc_regularization)
-    W, H = fit_imc(A, with_constant(X), with_constant(Y), imc, offset=(U, V), cluster=site.cluster)
+    W, H = fit_residual(A, (X, Y), (U, V), imc, site.cluster)
+
+    asked = thinned(np.flatnonzero(users.degrees), _INDEX_QUERIES)
+    tastes = np.hstack([U[asked], imc_factors(X[asked], W)])
+    audience = None
+    if with_audience:
+        shown = thinned(np.flatnonzero(blogs.degrees), _INDEX_QUERIES)
+        audience = _index_users(users, U, X, W, user_map, np.hstack([V[shown], imc_factors(Y[shown], H)]))
+    del U
 
     graph = Graph.of(A, users.counts, site.catalogue)
-    user_table = _user_table(users, U, X, user_map, graph, blogs.degrees)
+    user_table = _user_table(users, X, graph, blogs.degrees)
     waiting = (blogs.degrees == 0) & site.catalogue.suggestible
     waiting[np.flatnonzero(waiting)[:-MOST_PROXIED]] = False
     shelf = _blog_shelf(site, V, Y, H, blog_map, graph, waiting)
-    asked = thinned(np.flatnonzero(users.degrees), _INDEX_QUERIES)
     return BlogModel(
         mc=recipe.mc,
         gram=gram,
@@ -70,44 +79,56 @@ def fit_model(site: Site, recipe: Recipe, seed: int) -> BlogModel:
         blog_map=blog_map,
         users=user_table,
         blogs=shelf,
-        index=TieredIndex.build(shelf.table.vectors(), np.hstack([U[asked], with_constant(X[asked]) @ W])),
+        index=TieredIndex.build(shelf.table.vectors(), tastes),
         graph=graph,
         popular=descending(blogs.degrees),
         young=np.flatnonzero(waiting & _began_lately(site)).astype(np.int32),
+        audience=audience,
     )
 
 
-def _user_table(
-    users: Side, U: Floats, X: Floats, factor_map: FactorMap, graph: Graph, fame: Keys
-) -> UserTable:
-    """Users without follows get their mapped factors, written into U."""
-    terms, idle = users.features.terms, users.degrees == 0
-    U[idle] = factor_map.apply(Sparse.of(terms[np.flatnonzero(idle)]), X[idle])[0]
-    voters = csr_array(terms * ~idle[:, None])
-    voters.eliminate_zeros()
-    postings = Sparse.of(voters).transposed(terms.shape[1])
-    # The chance of a follow given a term, cubed so that one telling term outweighs many vague ones.
+def fit_residual(
+    A: csr_array, embeddings: Factors, mc: Factors, config: ImcConfig, cluster: Cluster = LOCAL
+) -> Factors:
+    """Return IMC's W and H. A sample of a large site's users is enough to settle so few numbers."""
+    (X, Y), (U, V), users = embeddings, mc, thinned(np.arange(A.shape[0]), MOST_IMC_USERS)
+    return fit_imc(A[users], with_constant(X[users]), with_constant(Y), config, (U[users], V), cluster)
+
+
+def _index_users(
+    users: Side, U: Floats, X: Floats, W: Floats, factor_map: FactorMap, blogs: Floats
+) -> TieredIndex:
+    """Users without follows get their mapped factors, written into U. blogs: typical queries."""
+    idle = np.flatnonzero(users.degrees == 0).astype(np.int32)
+    U[idle] = factor_map.apply(users.features.terms.take(idle), X[idle])[0]
+    return TieredIndex.build(np.hstack([U, imc_factors(X, W)]), blogs)
+
+
+def _user_table(users: Side, X: Floats, graph: Graph, fame: Keys) -> UserTable:
+    terms = users.features.terms
+    voters = terms.take(np.where(users.degrees, np.arange(len(terms)), NO_KEY).astype(np.int32))
+    postings = voters.transposed(POSTINGS)
     holders = np.diff(postings.indptr)
-    shares = replace(postings, data=np.repeat(1 / (holders + 2), holders).astype(np.float32))
+    # The chance of a follow given a term, cubed so that one telling term outweighs many vague ones.
+    shares = replace(postings, data=(1 / (holders + 2)).astype(np.float32).repeat(holders))
     hints = nearest_rows(
         shares, graph.follows, (fame.clip(1) ** -0.15).astype(np.float32), HINTS, _HINT_BUDGET
     )
-    return UserTable(
-        U, X, Sparse.of(terms), postings, replace(hints, data=np.power(hints.data, np.float32(3)))
-    )
+    return UserTable(X, terms, postings, replace(hints, data=np.power(hints.data, np.float32(3))))
 
 
 def _blog_shelf(
     site: Site, V: Floats, Y: Floats, H: Floats, factor_map: FactorMap, graph: Graph, proxied: Mask
 ) -> Shelf:
     """Blogs without followers get their mapped factors, written into V."""
-    terms, keys = Sparse.of(site.blogs.terms), np.arange(len(V), dtype=np.int32)
+    terms, keys = site.blogs.terms, np.arange(len(V), dtype=np.int32)
+    postings = terms.transposed(POSTINGS)
     mapped, appeal = factor_map.apply(terms, Y)
     np.copyto(V, mapped, where=graph.followers.lengths(keys)[:, None] == 0)
     no_proxies = Sparse.of(csr_array((len(V), 1)))
-    table = BlogTable(keys, V, mapped, with_constant(Y) @ H, Y, terms, no_proxies, appeal, site.fingerprints)
-    shelf = Shelf(table, terms.transposed(site.blogs.terms.shape[1]))
-    return replace(shelf, table=replace(table, proxies=find_proxies(terms, proxied, shelf, graph.followers)))
+    table = BlogTable(keys, V, mapped, imc_factors(Y, H), Y, terms, no_proxies, appeal, site.fingerprints)
+    proxies = find_proxies(terms, proxied, Shelf(table, postings), graph.followers)
+    return Shelf(replace(table, proxies=proxies), postings)
 
 
 def _began_lately(site: Site) -> Mask:

@@ -9,8 +9,9 @@ from blogroll.arrays import Floats, Keys
 from blogroll.features.activity import ActivitySpace
 from blogroll.features.space import Features
 from blogroll.models.ridge import Block, fit_ridge
+from blogroll.models.walks import Sparse
 from blogroll.ranking.blogs.projection import ACTIVITY, TERMS, Embedder, FactorMap
-from blogroll.training.blogs.site import Site, rows_of, thinned
+from blogroll.training.blogs.site import Site, thinned
 
 EMBEDDING_WIDTH = 96
 RIDGE_STEPS = 8
@@ -47,21 +48,21 @@ class Side:
 
     def take(self, rows: Keys) -> "Side":
         return Side(
-            rows_of(self.features, rows), self.counts[rows], self.activity, self.term_axes, self.degrees[rows]
+            self.features.take(rows), self.counts[rows], self.activity, self.term_axes, self.degrees[rows]
         )
 
     def sources(self) -> list[str]:
         present = {source: rows.any() for source, rows in self.features.dense.items()}
-        present = {TERMS: self.features.terms.nnz, **present, ACTIVITY: self.counts.nnz}
+        present = {TERMS: len(self.features.terms.indices), **present, ACTIVITY: self.counts.nnz}
         return [source for source, found in present.items() if found]
 
     def fit_embedder(self, weights: dict[str, float]) -> Embedder:
         """Join the weighted sources, keeping their principal components if they are too wide together."""
         sample = thinned(np.arange(len(self.degrees)), _AXES_SAMPLE)
-        features = rows_of(self.features, sample)
-        blocks = {**features.dense, TERMS: features.terms @ self.term_axes}
+        features, every = self.features.take(sample), slice(0, len(sample))
+        blocks = {**features.dense, TERMS: features.terms.times(self.term_axes, every)}
         if self.activity:
-            blocks[ACTIVITY] = self.activity.encode(self.counts[sample])
+            blocks[ACTIVITY] = self.activity.encode(Sparse.of(self.counts[sample]), every)
         weights = {source: weight for source, weight in weights.items() if weight and source in blocks}
         if not weights:
             return Embedder(0, {}, None)
@@ -75,6 +76,9 @@ class Side:
             axes[TERMS] = self.term_axes @ axes[TERMS]
         return Embedder(basis.shape[1], axes, self.activity if ACTIVITY in axes else None)
 
+    def embed(self, embedder: Embedder) -> Floats:
+        return embedder.embed(self.features, Sparse.of(self.counts))
+
     def fit_map(self, embedding: Floats, factors: Floats, recipe: SideRecipe) -> FactorMap:
         """Regress the factors of those with follows or followers on their features."""
         known = thinned(np.flatnonzero(self.degrees), MOST_MAPPED)
@@ -85,7 +89,7 @@ class Side:
         dense_weight = np.float32(np.linalg.norm(list(dense_weights.values())))
         blocks: list[Block] = [embedding[known] * dense_weight]
         if term_weight:
-            blocks.append(self.features.terms[known] * term_weight)
+            blocks.append(self.features.terms.take(known).to_scipy() * term_weight)
         M = fit_ridge(blocks, targets - intercept, recipe.regularization, steps=RIDGE_STEPS)
         width = embedding.shape[1]
         return FactorMap(M[width:] * term_weight, M[:width] * dense_weight, intercept)

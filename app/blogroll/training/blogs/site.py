@@ -5,13 +5,14 @@ from math import ceil
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.space import Encoder, Features
 from blogroll.features.terms import Hashes
 from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.models.svd import truncated_svd
+from blogroll.models.walks import Sparse
 from blogroll.ranking.blogs.twins import fingerprints
 from blogroll.ranking.catalogue import Catalogue
 from blogroll.storage.contents import blog_contents, user_contents
@@ -85,10 +86,6 @@ def count_activity(activity: Activity, shape: tuple[int, int]) -> csr_array:
     return csr_array((rows.count.astype(np.float32), (rows.user, rows.blog)), shape)
 
 
-def rows_of(features: Features, keys: Keys) -> Features:
-    return Features(features.terms[keys], {source: rows[keys] for source, rows in features.dense.items()})
-
-
 def thinned(rows: NDArray[np.integer], most: int) -> Keys:
     """Return at most `most` of the rows, evenly spaced."""
     return rows[:: max(1, ceil(len(rows) / most))].astype(np.int32)
@@ -96,9 +93,9 @@ def thinned(rows: NDArray[np.integer], most: int) -> Keys:
 
 def _term_axes(*sides: Features) -> Floats:
     samples = [
-        side.terms[thinned(np.flatnonzero(np.diff(side.terms.indptr)), _TERM_SAMPLE)] for side in sides
+        side.terms.take(thinned(np.flatnonzero(np.diff(side.terms.indptr)), _TERM_SAMPLE)) for side in sides
     ]
-    sample = vstack(samples, format="csr")
+    sample = Sparse.stack(samples).to_scipy()
     if not sample.nnz:
         return np.zeros((sample.shape[1], 0), np.float32)
     return truncated_svd(sample, TERM_COMPONENTS, seed=0, iterations=2)[2]
@@ -111,9 +108,9 @@ def _changed(one: Activity, other: Activity, users: int) -> Keys:
 
 
 def _overwrite(features: Features, keys: Keys, rows: Features) -> Features:
-    order = np.arange(features.terms.shape[0])
+    order = np.arange(len(features.terms), dtype=np.int32)
     order[keys] = len(order) + np.arange(len(keys))
     dense = {source: block.copy() for source, block in features.dense.items()}
     for source, block in dense.items():
         block[keys] = rows.dense[source]
-    return Features(vstack([features.terms, rows.terms], format="csr")[order], dense)
+    return Features(Sparse.stack([features.terms, rows.terms]).take(order), dense)

@@ -9,11 +9,11 @@ from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats, Keys, descending
 from blogroll.models.als import McConfig, fit_mc, gram_diagonal
-from blogroll.models.imc import ImcConfig, fit_imc
+from blogroll.models.imc import ImcConfig
 from blogroll.models.walks import Sparse
-from blogroll.ranking.blogs.projection import with_constant
+from blogroll.ranking.blogs.projection import imc_factors
 from blogroll.ranking.blogs.taste import place_user
-from blogroll.training.blogs.fitting import Recipe
+from blogroll.training.blogs.fitting import Recipe, fit_residual
 from blogroll.training.blogs.quiz import Quiz
 from blogroll.training.blogs.search import climb
 from blogroll.training.blogs.sides import Side, SideRecipe
@@ -68,7 +68,7 @@ def tune(split: Split, seed: int, progress: Progress) -> Tuning:
     progress("Choosing the rank of IMC")
     if len(known) >= LEAST_QUESTIONS and (user_recipe.weights or blog_recipe.weights):
         X, Y = (
-            with_constant(side.fit_embedder(chosen.weights).embed(side.features, side.counts))
+            side.embed(side.fit_embedder(chosen.weights))
             for side, chosen in zip(shown, (user_recipe, blog_recipe), strict=True)
         )
         recipe = _tune_imc(A, X, Y, U, V, known, recipe)
@@ -109,8 +109,8 @@ def _mapper(side: Side, factors: Floats, newcomers: Keys) -> Callable[[SideRecip
 
     def place(recipe: SideRecipe) -> Floats:
         embedder = old.fit_embedder(recipe.weights)
-        factor_map = old.fit_map(embedder.embed(old.features, old.counts), targets, recipe)
-        return factor_map.apply(Sparse.of(new.features.terms), embedder.embed(new.features, new.counts))[0]
+        factor_map = old.fit_map(old.embed(embedder), targets, recipe)
+        return factor_map.apply(new.features.terms, new.embed(embedder))[0]
 
     return place
 
@@ -148,9 +148,11 @@ def _tune_side(
 def _tune_imc(A: csr_array, X: Floats, Y: Floats, U: Floats, V: Floats, quiz: Quiz, recipe: Recipe) -> Recipe:
     def score(settings: dict[str, float]) -> float:
         config = ImcConfig(round(settings["rank"]), recipe.mc.confidence, settings["λ"], alternations=1)
-        W, H = fit_imc(A, X, Y, config, offset=(U, V))
+        W, H = fit_residual(A, (X, Y), (U, V), config)
         users, blogs = quiz.users, quiz.blogs
-        return quiz.score(np.hstack([U[users], X[users] @ W]), np.hstack([V[blogs], Y[blogs] @ H]))
+        return quiz.score(
+            np.hstack([U[users], imc_factors(X[users], W)]), np.hstack([V[blogs], imc_factors(Y[blogs], H)])
+        )
 
     start = {"rank": recipe.imc_rank, "λ": recipe.imc_regularization}
     chosen = climb(score, start, [{"λ": 10.0}, {"rank": 2.0}], {"rank": (8, 64), "λ": (1, 1e6)}, 5, len(quiz))

@@ -34,7 +34,7 @@ class Described:
         rows = np.flatnonzero(np.diff(post_tags.indptr)[posts])
         tags, terms = (
             heaviest(post_tags[posts[rows]], 30),
-            heaviest(corpus.features.terms[rows], POST_TERMS),
+            heaviest(corpus.features.terms.to_scipy()[rows], POST_TERMS),
         )
         if len(rows):
             tags.data /= np.maximum.reduceat(tags.data, tags.indptr[:-1]).repeat(np.diff(tags.indptr))

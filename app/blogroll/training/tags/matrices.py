@@ -15,11 +15,7 @@ def grouping(groups: Keys, count: int) -> csr_array:
 
 def heaviest(matrix: csr_array, width: int) -> csr_array:
     """Keep the `width` largest entries of each row, largest first. Entries must be positive."""
-    ordered = Sparse.of(matrix.T.tocsr()).transposed(matrix.shape[0])
-    lengths = np.diff(ordered.indptr)
-    kept = np.arange(len(ordered.data)) - ordered.indptr[:-1].repeat(lengths) < width
-    starts = np.concatenate([[0], lengths.clip(max=width).cumsum()])
-    return csr_array((ordered.data[kept], ordered.indices[kept], starts), shape=matrix.shape)
+    return Sparse.of(matrix.sorted_indices()).ranked(width).to_scipy()
 
 
 def unit_rows(matrix: csr_array) -> csr_array:
