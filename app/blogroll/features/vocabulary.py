@@ -35,8 +35,10 @@ class Vocabulary:
         for starts, hashes in hash_terms(map(terms_of, documents)):
             total += int(np.count_nonzero(np.diff(starts)))
             tallies.append(np.unique(once_each(starts, hashes), return_counts=True))
-        hashes, term = np.unique(np.concatenate([hashes for hashes, _ in tallies]), return_inverse=True)
-        frequency = np.bincount(term, np.concatenate([counts for _, counts in tallies]))
+            # Adding up whenever the new tallies outweigh the old keeps both time and memory in proportion.
+            if sum(len(terms) for terms, _ in tallies) > 3 * len(tallies[0][0]):
+                tallies = [_add_up(tallies)]
+        hashes, frequency = _add_up(tallies)
         kept = np.sort(np.argsort(-frequency, kind="stable")[:size])
         return cls(hashes[kept], (1 + np.log((1 + total) / (1 + frequency[kept]))).astype(np.float32))
 
@@ -73,6 +75,14 @@ class Vocabulary:
             (self.hashes >> _BUCKET_SHIFT).astype(np.int64), minlength=2 ** (64 - _BUCKET_SHIFT)
         )
         return np.concatenate([[0], sizes.cumsum()], dtype=np.int32)
+
+
+def _add_up(tallies: list[tuple[Hashes, Offsets]]) -> tuple[Hashes, Offsets]:
+    hashes, counts = (np.concatenate(column) for column in zip(*tallies, strict=True))
+    order = hashes.argsort(kind="stable")  # which merges the sorted runs
+    hashes = hashes[order]
+    firsts = np.flatnonzero(np.append(True, hashes[1:] != hashes[:-1])[: len(hashes)])
+    return hashes[firsts], np.add.reduceat(counts[order], firsts)
 
 
 @njit(cache=True, nogil=True)

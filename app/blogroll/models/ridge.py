@@ -1,6 +1,7 @@
 """Ridge regression from features, sparse or dense, to many targets at once."""
 
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
@@ -10,7 +11,7 @@ from blogroll.models.arrays import Doubles, Floats
 from blogroll.models.conjugate import conjugate_gradients
 from blogroll.models.products import cross, dense_dot, sparse_dot
 
-Block = csr_array | Floats
+Block: TypeAlias = csr_array | Floats
 
 DIRECT_SIZE = 1500  # up to here, factoring a Gram matrix is cheaper than iterating
 TOLERANCE = 1e-2

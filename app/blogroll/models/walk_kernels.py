@@ -73,10 +73,10 @@ def _spans(matrix: Rows, rows: Keys, limit: int) -> Spans:
 
 @njit(cache=True, nogil=True)
 def _entries(spans: Spans, limit: int) -> int:
-    total = 0
+    total = np.uint64(0)
     for i in range(len(spans)):
-        total += min(np.int64(spans[i, 1] - spans[i, 0]), limit)
-    return total
+        total += min(spans[i, 1] - spans[i, 0], np.uint64(limit))
+    return np.int64(total)  # type: ignore[return-value]
 
 
 @njit(cache=True, nogil=True)

@@ -167,7 +167,8 @@ class Sparse:
         return kernels.largest_by_row(self.arrays, counts, mask, excluded)
 
     def take(self, rows: Keys) -> "Sparse":
-        return Sparse(*kernels.take(self.arrays, rows, ROW_LIMIT), self.columns)
+        indptr, indices, data = kernels.take(self.arrays, rows, ROW_LIMIT)
+        return Sparse(indptr, indices, data, self.columns)
 
     def block(self, rows: Keys, columns: Keys, limit: int = ROW_LIMIT) -> Floats:
         """Return the given rows at the distinct `columns`, dense."""

@@ -58,7 +58,7 @@ def read_blogs(connection: Connection, shared_ids: bool, *, keys: Iterable[int] 
     if keys is None:
         households = list(_rows(connection, _all_households(shared_ids), blogs, None))
     else:
-        households = _households(shared_ids).rows(connection, keys=list({row[1] for row in rows}))
+        households = list(_households(shared_ids).rows(connection, keys=list({row[1] for row in rows})))
     primaries = {row[0] for row in compress(households, find_primaries(households).tolist())}
     return [_blog(row, row[0] in primaries) for row in rows]
 

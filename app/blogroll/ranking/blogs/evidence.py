@@ -95,7 +95,7 @@ def _similar_users(taste: Taste, rare_follows: Votes, model: BlogModel) -> Keys:
 
 def _sharpened(similarities: Votes) -> Votes:
     keys, values = similarities
-    return Votes(keys, values * values / (values.dot(values) + TINY)) if len(keys) else similarities
+    return similarities.times(values / (values.dot(values) + TINY)) if len(keys) else similarities
 
 
 def _by_choosiness(follows: Sparse, users: Votes) -> Votes:

@@ -52,8 +52,8 @@ class Side:
         )
 
     def sources(self) -> list[str]:
-        present = {source: rows.any() for source, rows in self.features.dense.items()}
-        present = {TERMS: len(self.features.terms.indices), **present, ACTIVITY: self.counts.nnz}
+        present = {source: bool(rows.any()) for source, rows in self.features.dense.items()}
+        present = {TERMS: len(self.features.terms.indices) > 0, **present, ACTIVITY: self.counts.nnz > 0}
         return [source for source, found in present.items() if found]
 
     def fit_embedder(self, weights: dict[str, float]) -> Embedder:
