@@ -9,17 +9,19 @@ Mask = NDArray[np.bool_]
 Times = NDArray[np.float64]  # Unix seconds; NaN where unknown
 
 NO_KEY = -1
+_NO_KEYS = np.empty(0, np.int32)
 
 
 def no_keys() -> Keys:
-    return np.empty(0, np.int32)
+    return _NO_KEYS
 
 
 def union(*parts: Keys) -> Keys:
     """Return the keys sorted and distinct, several times faster than `np.unique` does."""
     keys = np.concatenate(parts)
     keys.sort()
-    first = np.ones(len(keys), bool)
+    first = np.empty(len(keys), bool)
+    first[:1] = True
     np.not_equal(keys[1:], keys[:-1], out=first[1:])
     return keys[first]
 

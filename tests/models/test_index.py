@@ -90,6 +90,7 @@ def test_a_growing_index_holds_the_latest_vector_of_each_key(batches):
         index.add(np.array(list(batch), np.int32), vectors)
         latest |= zip(batch, vectors, strict=True)
     query, mask = dense.normal(99, 4), np.arange(12) % 3 > 0
-    ranked = sorted(latest, key=lambda key: -latest[key] @ query)
-    assert index.search(query, 20)[0].tolist() == ranked
-    assert index.search(query, 3, mask)[0].tolist() == [key for key in ranked if mask[key]][:3]
+    ranked = [key for key in sorted(latest, key=lambda key: -latest[key] @ query) if latest[key] @ query > 0]
+    assert index.search(query, 20, mask | True, np.empty(0, np.int32)).tolist() == ranked
+    found = index.search(query, 3, mask, np.array([4], np.int32))
+    assert found.tolist() == [key for key in ranked if mask[key] and key != 4][:3]

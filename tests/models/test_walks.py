@@ -3,6 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.sparse import csr_array, random_array
 
+from blogroll.models.row_regression import regress
+from blogroll.models.sheet import sheet_for
+from blogroll.models.vote_kernels import TINY, peak
+from blogroll.models.walk_kernels import take_dense
 from blogroll.models.walks import Sparse, Votes, nearest_rows
 
 seeds = st.integers(0, 2**31)
@@ -40,7 +44,8 @@ def test_products_are_those_of_dense_matrices(seed):
     np.testing.assert_allclose(
         other.products(sparse, rows.keys % 3), other_matrix[rows.keys % 3] @ matrix.T, atol=1e-5
     )
-    np.testing.assert_allclose(sparse.peaks(), matrix.max(axis=1), atol=1e-8)
+    assert peak(columns.values) == max(*columns.values, np.float32(TINY), 0)
+    assert np.array_equal(take_dense(matrix, rows.keys), matrix[rows.keys])
 
 
 @given(seeds)
@@ -52,8 +57,6 @@ def test_the_top_is_the_largest_of_what_is_allowed(seed):
     assert votes.top(count).keys.tolist() == ordered[:count]
     allowed = [key for key in ordered if mask[key] and key not in excluded]
     assert votes.top(count, mask, excluded).keys.tolist() == allowed[:count]
-    twice, counts = Sparse.of_rows([votes, votes], 60), np.array([count, 2], np.int32)
-    assert twice.tops(counts, mask, excluded).tolist() == allowed[:count] + allowed[:2]
 
 
 @given(seeds)
@@ -81,7 +84,9 @@ def test_regression_solves_the_dense_ridge_problem(seed):
     rows = rng.permutation(12)[:4].astype(np.int32)
     overlaps = matrix[rows] @ rng.random(30, np.float32)
     expected = np.linalg.solve(matrix[rows] @ matrix[rows].T + 2 * np.eye(4), overlaps)
-    np.testing.assert_allclose(sparse.regress(Votes(rows, overlaps), 2.0).values, expected, atol=1e-3)
+    np.testing.assert_allclose(
+        regress(sparse.arrays, (rows, overlaps), 2.0, sheet_for(30))[1], expected, atol=1e-3
+    )
 
 
 @given(seeds)
@@ -121,7 +126,7 @@ def test_keys_outside_the_matrix_match_nothing_and_leave_no_trace(seed):
     strays = Votes(keys, np.pad(columns.values, 2, constant_values=7))
     expected = matrix @ dense(columns, 30)
     np.testing.assert_allclose(sparse.dot(strays), expected, atol=1e-5)
-    np.testing.assert_allclose(sparse.products(Sparse.of_rows([strays], 30))[:, 0], expected, atol=1e-5)
+    np.testing.assert_allclose(sparse.products(Sparse.of_row(strays))[:, 0], expected, atol=1e-5)
     assert np.array_equal(sparse.block(rows, keys), np.pad(matrix[:, columns.keys], ((0, 0), (2, 2))))
     assert np.array_equal(columns.at(keys), np.pad(columns.values, 2))
     np.testing.assert_allclose(

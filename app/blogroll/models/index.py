@@ -11,9 +11,12 @@ from math import ceil, sqrt
 
 import faiss
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from blogroll.models.arrays import Floats, Keys, Mask, Offsets
+from blogroll.models.simd import dot
+from blogroll.models.vote_kernels import largest
 
 LIST_LENGTH = 100  # that effort is calibrated for
 HEAD_SHARE = 0.998  # of the true answers that the head should hold
@@ -61,9 +64,7 @@ class Tier:
 
     def order(self, query: Floats, count: int) -> Offsets:
         """Return the `count` most promising cells, best first."""
-        costs = self.radii * (-OPTIMISM * sqrt(query @ query)) - self.centres @ query
-        best = costs.argpartition(min(count, len(costs)) - 1)[:count]
-        return best[costs[best].argsort()]
+        return _most_promising(self.centres, self.radii, query, min(count, len(self.radii)))
 
     def search(self, query: Floats, count: int, effort: float, selector: object) -> tuple[Keys, Floats]:
         """Read `effort` times the ordinary cells; all of them, if those hold too few allowed vectors."""
@@ -84,7 +85,9 @@ class Tier:
         # Cells ignore the query's distances to their centres, so the radii stand in for those.
         x, *arrays = map(faiss.swig_ptr, (query, chosen, self.radii, scores, ids))
         self.cells.search_preassigned_c(1, x, len(ids), *arrays, False, *options)
-        return _found(ids[:count], scores)
+        if ids[count - 1] < 0:  # FAISS pads a short answer with −1
+            count = int(np.count_nonzero(ids[:count] >= 0))
+        return ids[:count].astype(np.int32), scores[:count]
 
 
 @dataclass(frozen=True)
@@ -153,30 +156,37 @@ class GrowingIndex:
     """Exact search over the few vectors that arrive after training. `add` must not run beside a search."""
 
     def __init__(self, width: int) -> None:
-        self._index = faiss.IndexFlatIP(width)
+        self._vectors = np.empty((0, width), np.float32)  # with room to spare after the last
         self.keys: Keys = np.empty(0, np.int32)
 
     def add(self, keys: Keys, vectors: Floats) -> None:
         """Add distinct keys, replacing any earlier vectors of theirs."""
-        stale = np.isin(self.keys, keys)
-        if stale.any():
-            self._index.remove_ids(np.flatnonzero(stale))
-        self._index.add(vectors)
-        self.keys = np.concatenate([self.keys[~stale], keys], dtype=np.int32)
+        stale = np.flatnonzero(np.isin(self.keys, keys))
+        self.keys = np.concatenate([self.keys, keys[len(stale) :]], dtype=np.int32)
+        self.keys[stale] = keys[: len(stale)]
+        if len(self.keys) > len(self._vectors):
+            self._vectors = np.pad(self._vectors, ((0, len(self.keys)), (0, 0)))
+        self._vectors[stale] = vectors[: len(stale)]
+        self._vectors[len(self.keys) - len(keys) + len(stale) : len(self.keys)] = vectors[len(stale) :]
 
-    def search(self, query: Floats, count: int, mask: Mask | None = None) -> tuple[Keys, Floats]:
-        parameters = None
-        if mask is not None and len(self.keys):
-            bits = np.packbits(mask[self.keys], bitorder="little")
-            parameters = faiss.SearchParameters(sel=faiss.IDSelectorBitmap(bits))
-        (scores,), (ids,) = self._index.search(query[None], max(count, 1), params=parameters)
-        rows, scores = _found(ids[:count], scores)
-        return self.keys[rows], scores
+    def search(self, query: Floats, count: int, mask: Mask, excluded: Keys) -> Keys:
+        """Return the keys with the best positive scores that are in `mask`, and not in sorted `excluded`."""
+        return largest((self.keys, self._vectors[: len(self.keys)] @ query), count, mask, excluded)[0]
 
 
-def _found(ids: Offsets, scores: Floats) -> tuple[Keys, Floats]:
-    count = np.count_nonzero(ids >= 0)  # FAISS pads a short answer with −1
-    return ids[:count].astype(np.int32), scores[:count]
+@njit(cache=True, nogil=True, fastmath=True)
+def _most_promising(centres: Floats, radii: Floats, query: Floats, count: int) -> Offsets:
+    promise, reach, least = (
+        np.empty(len(radii), np.float32),
+        np.float32(OPTIMISM * sqrt(dot(query, query))),
+        0.0,
+    )
+    for cell in range(len(radii)):
+        promise[cell] = dot(centres[cell], query) + reach * radii[cell]
+        least = min(least, promise[cell])
+    for cell in range(len(radii)):
+        promise[cell] += np.float32(1e-30 - 2 * least)  # `largest` passes over what is not positive
+    return largest((np.arange(len(radii), dtype=np.int32), promise), count, None, None)[0].astype(np.int64)
 
 
 def _sample(vectors: Floats, queries: Floats | None) -> Floats:

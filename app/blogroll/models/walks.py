@@ -1,6 +1,5 @@
 """Sparse vectors and matrices for work inside a request, where SciPy's overhead would dominate."""
 
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -11,31 +10,18 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from blogroll.models import walk_kernels as kernels
-from blogroll.models.arrays import Floats, Keys, Mask, Offsets
+from blogroll.models.arrays import Floats, Keys, Mask, Offsets, Rows
 from blogroll.models.products import add_product
+from blogroll.models.sheet import sheet_for
 from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
+from blogroll.models.vote_kernels import largest, look_up
+from blogroll.models.walk_kernels import ROW_LIMIT
 
-ROW_LIMIT = 400  # entries read of any one row, so that a hub costs no more than a busy account
-TINY = 1e-9
 _SORTED_AT_ONCE = 2**20  # entries
 
 
-class _Sheets(threading.local):
-    """Each thread's zeros for the kernels to work on."""
-
-    _sheet: Floats = np.zeros(0, np.float32)
-
-    def covering(self, columns: int) -> Floats:
-        if len(self._sheet) <= columns:
-            self._sheet = np.zeros(2 * columns + 1, np.float32)
-        return self._sheet
-
-
-_sheet = _Sheets().covering
-
-
 class Votes(NamedTuple):
-    """A sparse vector. Its keys are distinct, and in no particular order."""
+    """A sparse vector. Its keys are distinct, and in no particular order. Kernels take `votes[:]`."""
 
     keys: Keys
     values: Floats
@@ -49,17 +35,13 @@ class Votes(NamedTuple):
     def at(self, keys: Keys) -> Floats:
         if not len(self.keys):
             return np.zeros(len(keys), np.float32)
-        return kernels.look_up(*self, keys, _sheet(self.keys.item(self.keys.argmax()) + 1))
+        return look_up(self[:], keys, sheet_for(self.keys.item(self.keys.argmax()) + 1))
 
     def top(self, count: int, mask: Mask | None = None, excluded: Keys | None = None) -> "Votes":
         """Return at most `count` positive entries, largest first: in `mask`, and not in sorted `excluded`."""
         if not len(self.keys):
             return self
-        return Votes(*kernels.largest(self.keys, self.values, count, mask, excluded))
-
-    def peak(self) -> float:
-        """Return the largest value, or something tiny that is safe to divide by."""
-        return max(self.values.item(self.values.argmax()), TINY) if len(self.values) else TINY
+        return Votes(*largest(self[:], count, mask, excluded))
 
     def times(self, factors: ArrayLike) -> "Votes":
         return Votes(self.keys, np.multiply(self.values, factors, dtype=np.float32))
@@ -88,13 +70,13 @@ class Sparse:
 
     @classmethod
     def of_ones(cls, indptr: Offsets, indices: Keys) -> "Sparse":
-        return cls(indptr, *Votes.each(indices), int(indices.max(initial=-1)) + 1)
+        return cls(indptr, indices, np.ones(len(indices), np.float32), int(indices.max(initial=-1)) + 1)
 
     @classmethod
-    def of_rows(cls, rows: Sequence[Votes], columns: int) -> "Sparse":
-        keys, values = zip(*rows, strict=True)
-        starts = np.array([0, *accumulate(map(len, keys))], np.int64)
-        return cls(starts, np.concatenate(keys), np.concatenate(values), columns)
+    def of_row(cls, row: Votes) -> "Sparse":
+        return cls(
+            np.array([0, len(row.keys)], np.int64), row.keys, row.values, int(row.keys.max(initial=-1)) + 1
+        )
 
     @classmethod
     def stack(cls, parts: Sequence["Sparse"]) -> "Sparse":
@@ -111,7 +93,7 @@ class Sparse:
         return len(self.indptr) - 1
 
     @property
-    def arrays(self) -> kernels.Rows:
+    def arrays(self) -> Rows:
         return self.indptr, self.indices, self.data
 
     def to_scipy(self) -> csr_array:
@@ -158,34 +140,24 @@ class Sparse:
     def lengths(self, rows: Keys) -> Floats:
         return kernels.lengths(self.indptr, rows)
 
-    def peaks(self) -> Floats:
-        """Return `Votes.peak` of every row."""
-        return kernels.peaks(self.indptr, self.data, TINY)
-
-    def tops(self, counts: Keys, mask: Mask, excluded: Keys) -> Keys:
-        """Return the keys of `Votes.top` of as many rows as there are counts."""
-        return kernels.largest_by_row(self.arrays, counts, mask, excluded)
-
     def take(self, rows: Keys) -> "Sparse":
         indptr, indices, data = kernels.take(self.arrays, rows, ROW_LIMIT)
         return Sparse(indptr, indices, data, self.columns)
 
-    def block(self, rows: Keys, columns: Keys, limit: int = ROW_LIMIT) -> Floats:
+    def block(self, rows: Keys, columns: Keys) -> Floats:
         """Return the given rows at the distinct `columns`, dense."""
-        return kernels.block(self.arrays, rows, columns, limit, _sheet(self.columns))[:, 1:]
+        return kernels.block(self.arrays, rows, columns, ROW_LIMIT, sheet_for(self.columns))[:, 1:]
 
     def spread(self, votes: Votes, budget: int) -> Votes:
         """Return votes · matrix, cutting the longest rows so as to read about `budget` entries."""
         if not len(votes.keys):
             return votes
-        return Votes(*kernels.spread(self.arrays, *votes, budget, _sheet(self.columns)))
+        return Votes(*kernels.spread(self.arrays, votes[:], budget, sheet_for(self.columns)))
 
     def dot(self, votes: Votes, rows: Keys | None = None) -> Floats:
         """Return matrix[rows] · votes."""
         rows = self.every_row() if rows is None else rows
-        if not len(votes.keys):
-            return np.zeros(len(rows), np.float32)
-        return kernels.dot(self.arrays, rows, *votes, ROW_LIMIT, _sheet(self.columns))
+        return kernels.dot(self.arrays, rows, votes[:], ROW_LIMIT, sheet_for(self.columns))
 
     def times(self, dense: Floats, rows: slice) -> Floats:
         """Return matrix[rows] · dense, without the columns that `dense` has no row for."""
@@ -197,19 +169,9 @@ class Sparse:
     def products(self, few: "Sparse", rows: Keys | None = None) -> Floats:
         """Return matrix[rows] · fewᵀ, dense."""
         rows = self.every_row() if rows is None else rows
-        return kernels.products(self.arrays, rows, few.arrays, ROW_LIMIT, _sheet(self.columns))[:, : len(few)]
-
-    def regress(self, overlaps: Votes, regularization: float) -> Votes:
-        """Return the ridge weights with which some rows best add up to a vector.
-
-        overlaps: those rows, and the inner product of each with the vector. Unlike the overlaps, the weights
-        do not count twice what two rows have in common.
-        """
-        if not len(overlaps.keys):
-            return overlaps
-        near = kernels.take(self.arrays, overlaps.keys, ROW_LIMIT)
-        weights = kernels.reconstruct(near, overlaps.values, regularization, _sheet(self.columns))
-        return Votes(overlaps.keys, weights)
+        return kernels.products(self.arrays, rows, few.arrays, ROW_LIMIT, sheet_for(self.columns))[
+            :, : len(few)
+        ]
 
     def every_row(self) -> Keys:
         return np.arange(len(self.indptr) - 1, dtype=np.int32)
@@ -223,7 +185,7 @@ def nearest_rows(
     def block(rows: slice) -> Sparse:
         shape = (rows.stop - rows.start, count)
         keys, values = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        sheet = _sheet(second.columns)
+        sheet = sheet_for(second.columns)
         kernels.neighbours(first.arrays, second.arrays, scales, rows.start, budget, keys, values, sheet)
         found = (values > 0) & (diagonal | (keys != np.arange(rows.start, rows.stop)[:, None]))
         starts = np.concatenate([[0], found.sum(axis=1).cumsum()])

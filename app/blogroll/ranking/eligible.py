@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from blogroll.arrays import Keys, Mask
-from blogroll.models.walks import Votes
+from blogroll.models.vote_kernels import allowed
 
 
 @dataclass(frozen=True)
@@ -28,19 +28,13 @@ class Eligible:
     excluded: Keys  # sorted and distinct
 
     def allows(self, keys: Keys) -> Mask:
-        allowed = self.pool.mask[keys]
-        if len(self.excluded):
-            allowed &= self.excluded.take(self.excluded.searchsorted(keys), mode="clip") != keys
-        return allowed
+        return allowed(keys, self.pool.mask, self.excluded)
 
     def count(self) -> int:
         return len(self.pool.keys) - int(np.count_nonzero(self.pool.mask[self.excluded]))
 
     def keep(self, keys: Keys) -> Keys:
         return keys[self.allows(keys)]
-
-    def best(self, votes: Votes, count: int) -> Keys:
-        return votes.top(count, self.pool.mask, self.excluded).keys
 
     def mask(self) -> Mask:
         mask = self.pool.mask.copy()

@@ -11,9 +11,8 @@ from blogroll.storage.live_contents import read_user_contents
 
 
 def describe_asker(view: View, ties: Ties, seeds: Keys, wishes: Profile | None, shared_ids: bool) -> Asker:
-    nothing = (no_keys(), no_keys())
-    liked, like_counts = read_activity(view.connection, ties.user, "like") if ties.active else nothing
-    reblogged, reblog_counts = read_activity(view.connection, ties.user, "reblog") if ties.active else nothing
+    activity = read_activity(view.connection, ties.user) if ties.active else [(no_keys(), no_keys())] * 2
+    (liked, like_counts), (reblogged, reblog_counts) = activity
     # Followers of a side blog must not shape its owner's list, or the list would link the two.
     has_primary = ties.blog != NO_KEY and view.live.catalogue.primary[ties.blog]
     return Asker(

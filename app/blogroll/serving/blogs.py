@@ -110,7 +110,7 @@ class BlogLists:
             model=view.version,
             basis=page.basis,
             blogs=_present(view, page),
-            next=self._cursors.write(np.append(served, page.keys)) if more else None,
+            next=self._cursors.write(np.array(served.tolist() + page.keys, np.int32)) if more else None,
         )
 
     def _recall(self, view: View, key: bytes, eligible: Eligible) -> Page | None:
@@ -196,14 +196,15 @@ def _present(view: View, page: Page) -> list[SuggestedBlog]:
     )
 
     def explain(reason: Reason) -> BlogReason:
-        return BlogReason(
-            kind=reason.kind,
-            blogs=[headings[key][0] for key in reason.blogs if key in headings],
-            tags=view.tags.for_reason(reason.tags),
-        )
+        blogs = [headings[key][0] for key in reason.blogs if key in headings]
+        return {
+            "kind": reason.kind,
+            "blogs": blogs,
+            "tags": view.tags.for_reason(reason.tags) if reason.tags else [],
+        }
 
     return [
-        SuggestedBlog(id=headings[key][0], score=score, title=headings[key][1], reason=explain(reason))
+        {"id": headings[key][0], "score": score, "title": headings[key][1], "reason": explain(reason)}
         for key, score, reason in zip(page.keys, page.scores, page.reasons, strict=True)
     ]
 

@@ -17,7 +17,10 @@ class Cursors:
         # The gaps between sorted keys, low bytes first, compress to under two bytes a blog.
         gaps = np.sort(served).astype("<i4")
         gaps[1:] -= gaps[:-1].copy()
-        return self._signer.sign(zlib.compress(gaps.view(np.uint8).reshape(-1, 4).T.tobytes(), wbits=-9))
+        packer = zlib.compressobj(wbits=-9, memLevel=1)  # by default it would clear 256 kB first
+        return self._signer.sign(
+            packer.compress(gaps.view(np.uint8).reshape(-1, 4).T.tobytes()) + packer.flush()
+        )
 
     def read(self, cursor: str) -> Keys:
         payload = self._signer.open(cursor)

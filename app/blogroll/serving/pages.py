@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import accumulate, chain, islice
 
 import numpy as np
 
@@ -145,11 +145,11 @@ def _explain(ranking: Ranking | None, keys: list[int], promoted: list[int]) -> P
 
 
 def _join(parts: list[Page]) -> Page:
-    scores = np.minimum.accumulate([score for part in parts for score in part.scores])
+    scores = accumulate((score for part in parts for score in part.scores), min)
     return Page(
         basis=parts[0].basis if parts else "popular",
         keys=[key for part in parts for key in part.keys],
-        scores=scores.round(6).tolist(),
+        scores=[round(score, 6) for score in scores],
         reasons=[reason for part in parts for reason in part.reasons],
         promoted=[key for part in parts for key in part.promoted],
     )

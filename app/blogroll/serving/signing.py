@@ -2,6 +2,7 @@
 
 import hmac
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from hashlib import blake2b
 
 _SIGNATURE_BYTES = 16
 
@@ -12,7 +13,7 @@ class Signer:
         self._secret = hmac.digest(key.encode(), purpose.encode(), "sha256")
 
     def sign(self, payload: bytes) -> str:
-        signature = hmac.digest(self._secret, payload, "sha256")[:_SIGNATURE_BYTES]
+        signature = blake2b(payload, key=self._secret, digest_size=_SIGNATURE_BYTES).digest()
         return urlsafe_b64encode(signature + payload).decode().rstrip("=")
 
     def open(self, text: str) -> bytes | None:

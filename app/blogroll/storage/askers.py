@@ -60,10 +60,14 @@ def read_ties(connection: Connection, user: str, shared_ids: bool, followers: in
     )
 
 
-def read_activity(connection: Connection, user: int, kind: str) -> tuple[Keys, Keys]:
-    """Return the blogs that a user liked or reblogged, ascending, and how often."""
-    rows = np.array(_activity().rows(connection, user=user, kind=kind), np.int64).reshape(-1, 2)
-    return rows[:, 0].astype(np.int32), rows[:, 1].clip(max=limits.COUNT).astype(np.int32)
+def read_activity(connection: Connection, user: int) -> list[tuple[Keys, Keys]]:
+    """Return, for likes and then for reblogs, the blogs that a user gave them to, ascending, and counts."""
+    rows = _activity().rows(connection, user=user)
+    given = [
+        [(blog, min(count, limits.COUNT)) for kind, blog, count in rows if kind == wanted]
+        for wanted in ("like", "reblog")
+    ]
+    return [tuple(np.array(pairs, np.int32).reshape(-1, 2).T.copy()) for pairs in given]
 
 
 def users_open_to(
@@ -174,10 +178,10 @@ def _open_users(shared_ids: bool) -> Query:
 def _activity() -> Prepared:
     blog = func.coalesce(posts.c.blog, activity.c.blog)
     return Prepared(
-        select(blog, func.sum(activity.c.count))
+        select(activity.c.kind, blog, func.sum(activity.c.count))
         .select_from(activity.outerjoin(posts, posts.c.key == activity.c.post))
-        .where(activity.c.user == bindparam("user"), activity.c.kind == bindparam("kind"), activity.c.active)
+        .where(activity.c.user == bindparam("user"), activity.c.active)
         .where(blog != NO_KEY)
-        .group_by(blog)
+        .group_by(activity.c.kind, blog)
         .order_by(blog)
     )

@@ -1,19 +1,25 @@
 """Describing blogs that have no followers, the same way in training and on arrival."""
 
 import numpy as np
+from numba import njit
 from scipy.sparse import csr_array
 
-from blogroll.arrays import Keys, Mask
+from blogroll.arrays import Floats, Keys, Mask
 from blogroll.features.space import Features
 from blogroll.features.vocabulary import Vocabulary
-from blogroll.models.walks import NO_VOTES, Sparse, Votes
+from blogroll.models.arrays import Offsets, Rows, variable
+from blogroll.models.row_regression import regress
+from blogroll.models.sheet import sheet_for
+from blogroll.models.vote_kernels import largest, row_of, stack
+from blogroll.models.walk_kernels import ROW_LIMIT, dot, spread
+from blogroll.models.walks import Sparse
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.projection import imc_factors
 from blogroll.ranking.blogs.table import BlogTable, Shelf
 from blogroll.ranking.blogs.twins import fingerprints
 
-PROXIES = 60
-PROXY_BUDGET = 12_000
+PROXIES = variable(60)
+PROXY_BUDGET = variable(12_000)
 PROXY_REGULARIZATION = 1.0
 
 
@@ -32,16 +38,27 @@ def describe_arrivals(
 
 
 def find_proxies(terms: Sparse, wanted: Mask, shelf: Shelf, followers: Sparse) -> Sparse:
-    """Return, for each wanted row, weights on followed blogs whose terms add up to its own."""
-    starts = np.zeros(len(terms) + 1, np.int64)
-    found = [NO_VOTES]
-    for row in np.flatnonzero(wanted & (np.diff(terms.indptr) > 0)).tolist():
-        own = terms.row(row)
-        alike = shelf.matching(own, PROXY_BUDGET)
-        near = alike.times(followers.lengths(alike.keys) > 0).top(PROXIES).keys
+    """Return, for each wanted row, weights on the followed blogs of a shelf whose terms add up to its own."""
+    rows, blogs = np.flatnonzero(wanted), len(shelf.table)
+    matrices = terms.arrays, shelf.postings.arrays, shelf.table.terms.arrays
+    starts, keys, weights = _proxies(rows, *matrices, followers.indptr, sheet_for(max(blogs, terms.columns)))
+    lengths = np.zeros(len(terms) + 1, np.int64)
+    lengths[rows + 1] = np.diff(starts)
+    return Sparse(lengths.cumsum(), keys, weights, blogs)
+
+
+@njit(cache=True, nogil=True)
+def _proxies(
+    rows: Offsets, terms: Rows, postings: Rows, trained: Rows, followers: Offsets, sheet: Floats
+) -> Rows:
+    found = []
+    for row in rows:
+        own = row_of(terms, row)
+        alike, overlaps = spread(postings, own, PROXY_BUDGET, sheet)
+        for i, blog in enumerate(alike):
+            overlaps[i] *= followers[blog + 1] > followers[blog]
+        near = largest((alike, overlaps), PROXIES, None, None)[0]
         found.append(
-            shelf.table.terms.regress(Votes(near, shelf.table.terms.dot(own, near)), PROXY_REGULARIZATION)
+            regress(trained, (near, dot(trained, near, own, ROW_LIMIT, sheet)), PROXY_REGULARIZATION, sheet)
         )
-        starts[row + 1] = len(near)
-    keys, weights = zip(*found, strict=True)
-    return Sparse(starts.cumsum(), np.concatenate(keys), np.concatenate(weights), len(shelf.table))
+    return stack(found)

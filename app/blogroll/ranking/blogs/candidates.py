@@ -1,10 +1,13 @@
 """The first stage: a few hundred blogs worth a close look, from BIMC through FAISS and from each walk."""
 
 import numpy as np
+from numba import njit
 
-from blogroll.arrays import Keys, union
+from blogroll.arrays import Floats, Keys, Mask, union
+from blogroll.models.arrays import Entries, Rows, variable
 from blogroll.models.index import GrowingIndex
-from blogroll.models.walks import Votes
+from blogroll.models.vote_kernels import each, holds, largest, row_of, stack
+from blogroll.models.walk_kernels import spread
 from blogroll.ranking.blogs.evidence import BUDGET, WALKS, Evidence
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.table import BlogTable, Shelves
@@ -24,14 +27,15 @@ FROM_WALKS = {
     "hints": 20,
     "admired_neighbours": 15,
 }
-FROM_TIES = 60
-FROM_TERMS = 20
+FROM_TIES = variable(60)
+FROM_TERMS = variable(20)
 FROM_ARRIVALS = 15
 FROM_POPULAR = 12
 WHOLE_POOL = 150  # up to here, every blog is a candidate
 SCANNED_POOL = 4_000  # up to here, a filtered pool is scored exactly instead of searched
 _SPARE_FOR_FOLLOWS = 140
-_TASTE_TERMS = 20
+_TASTE_TERMS = variable(20)
+_TERMS_BUDGET = variable(3_000)
 _SHARES = np.array([FROM_WALKS.get(name, 0) for name in WALKS], np.int32)
 
 
@@ -45,42 +49,71 @@ class Finder:
         """Index blogs without followers apart: beside the famous, their scores would never surface."""
         self._arrivals.add(blogs.keys, blogs.vectors())
 
-    def search(self, taste: Taste) -> Votes:
+    def search(self, taste: Taste) -> Entries:
         """Return the best BIMC scores of blogs that the asker neither follows nor owns, highest first."""
         asker = taste.asker
-        keys, scores = self._model.index.search(
-            taste.vector(), FROM_BIMC + min(len(asker.follows), _SPARE_FOR_FOLLOWS)
-        )
-        unfollowed = (keys != asker.blog) & (Votes.each(asker.follows).at(keys) == 0)
-        return Votes(keys[unfollowed], scores[unfollowed])
+        count = FROM_BIMC + min(len(asker.follows), _SPARE_FOR_FOLLOWS)
+        return _unfollowed(self._model.index.search(taste.vector, count), asker.follows, asker.blog)
 
-    def find(self, taste: Taste, evidence: Evidence, found: Votes, eligible: Eligible, count: int) -> Keys:
+    def find(
+        self, taste: Taste, evidence: Evidence, found: Keys, eligible: Eligible, count: int, sheet: Floats
+    ) -> Keys:
         """Return eligible candidates for a list of `count`. found: what `search` gave."""
         if len(eligible.pool.keys) <= max(WHOLE_POOL, count):
             return eligible.keep(eligible.pool.keys)
-        parts = [evidence.walks.tops(_SHARES, eligible.pool.mask, eligible.excluded)]
-        parts += [eligible.best(votes, FROM_TIES) for votes in (evidence.followers, taste.admired)]
-        parts.append(eligible.keep(self._model.popular[: 4 * FROM_POPULAR])[:FROM_POPULAR])
-        for terms in (taste.terms, taste.wishes, self._followed_terms(taste)):
-            if len(terms.keys):
-                parts += [eligible.best(votes, FROM_TERMS) for votes in self._shelves.matching(terms, BUDGET)]
-        if len(self._arrivals.keys):
-            parts.append(
-                eligible.keep(self._arrivals.search(taste.vector(), FROM_ARRIVALS, eligible.pool.mask)[0])
-            )
-        return union(self._by_factors(taste, found, eligible, count), *parts)
+        mask, excluded = eligible.pool.mask, eligible.excluded
+        parts = [
+            self._by_factors(taste, found, eligible, count),
+            _by_walks(evidence, _SHARES, taste.admired[:], mask, excluded),
+            eligible.keep(self._model.popular[: 4 * FROM_POPULAR])[:FROM_POPULAR],
+            self._arrivals.search(taste.vector, FROM_ARRIVALS, mask, excluded),
+        ]
+        sought = taste.terms[:], taste.wishes[:], taste.followed.terms.arrays
+        for shelf in (self._shelves.trained, *self._shelves.later):
+            parts.append(_by_terms(shelf.postings.arrays, *sought, mask, excluded, sheet))
+        return union(*parts)
 
-    def _by_factors(self, taste: Taste, found: Votes, eligible: Eligible, count: int) -> Keys:
+    def _by_factors(self, taste: Taste, found: Keys, eligible: Eligible, count: int) -> Keys:
         wanted = max(count, FROM_BIMC)
-        keys = eligible.keep(found.keys)
+        keys = eligible.keep(found)
         if len(keys) >= count:
             return keys[:wanted]
         if len(eligible.pool.keys) > SCANNED_POOL:
-            return self._model.index.search(taste.vector(), wanted, eligible.mask())[0]
+            return self._model.index.search(taste.vector, wanted, eligible.mask())[0]
         table = self._model.blogs.table
         keys = eligible.keep(eligible.pool.keys[eligible.pool.keys < len(table)])
         return keys[np.argsort(-(table.V[keys] @ taste.u + table.YH[keys] @ taste.Wx))[:wanted]]
 
-    def _followed_terms(self, taste: Taste) -> Votes:
-        terms = taste.followed.terms
-        return terms.spread(Votes.each(terms.every_row()), BUDGET).top(_TASTE_TERMS)
+
+@njit(cache=True, nogil=True)
+def _unfollowed(found: Entries, follows: Keys, own: int) -> Entries:
+    (keys, scores), kept = found, 0
+    for i, key in enumerate(keys):
+        keys[kept], scores[kept] = key, scores[i]
+        kept += key != own and not holds(follows, key)
+    return keys[:kept], scores[:kept]
+
+
+@njit(cache=True, nogil=True)
+def _by_walks(evidence: Evidence, shares: Keys, admired: Entries, mask: Mask, excluded: Keys) -> Keys:
+    found = [largest(votes, FROM_TIES, mask, excluded) for votes in (each(evidence.followers), admired)]
+    for walk, share in enumerate(shares):
+        if share:
+            found.append(largest(row_of(evidence.walks, walk), np.int64(share), mask, excluded))
+    return stack(found)[1]
+
+
+@njit(cache=True, nogil=True)
+def _by_terms(
+    postings: Rows,
+    profile: Entries,
+    wishes: Entries,
+    followed: Rows,
+    mask: Mask,
+    excluded: Keys,
+    sheet: Floats,
+) -> Keys:
+    every = each(np.arange(len(followed[0]) - 1, dtype=np.int32))
+    usual = largest(spread(followed, every, BUDGET, sheet), _TASTE_TERMS, None, None)
+    matches = [spread(postings, terms, _TERMS_BUDGET, sheet) for terms in (profile, wishes, usual)]
+    return stack([largest(votes, FROM_TERMS, mask, excluded) for votes in matches])[1]

@@ -1,109 +1,157 @@
-"""Bounded walks from one asker through the graph. Each yields votes for blogs."""
+"""Bounded walks from one asker through the graph, compiled. Each yields votes for blogs."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 
-from blogroll.arrays import Floats, Keys, union
-from blogroll.models.walks import NO_VOTES, TINY, Sparse, Votes
+from blogroll.arrays import NO_KEY, Floats, Keys
+from blogroll.models.arrays import Entries, Rows, variable
+from blogroll.models.row_regression import regress
+from blogroll.models.simd import dot as dense_dot
+from blogroll.models.vote_kernels import TINY, each, largest, look_up, peak, stack
+from blogroll.models.walk_kernels import ROW_LIMIT, dot, lengths, spread
+from blogroll.ranking.blogs.graph import GraphArrays, linked, rarity
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.taste import Taste
 
-BUDGET = 6_000  # entries read by one walk
-VOTERS = 100  # the users most like the asker, whose follows count as votes
-LEADERS = 30
+BUDGET = variable(6_000)  # entries read by one walk
+VOTERS = variable(100)  # the users most like the asker, whose follows count as votes
+LEADERS = variable(30)
 PEER_RIDGE, ALIKE_RIDGE = 60.0, 1.0
 WALKS = (
     "peers",
-    "peer_regression",
     "alike",
-    "alike_regression",
-    "kindred",
     "followees",
     "followers",
+    "peer_regression",
+    "alike_regression",
+    "kindred",
     "hints",
     "neighbours",
     "admired_neighbours",
     "followees_admire",
 )
-_LEADING_WALKS = ("peers", "alike", "followees", "followers")
+_LEADING_WALKS = 4  # the first
+_NOBODY = variable(NO_KEY)
 
 
-@dataclass(frozen=True, slots=True)
-class Evidence:
+class Evidence(NamedTuple):
     """Peers are users who follow what the asker follows; the alike have the asker's terms."""
 
-    walks: Sparse  # a row for each of WALKS
-    leaders: Votes  # the blogs that the walks agree on, adding up to 1
-    follows: Votes  # the asker's, the less followed the heavier
-    followers: Votes  # the blogs of those who follow the asker
+    walks: Rows  # a row for each of WALKS
+    leaders: Entries  # the blogs that the walks agree on, adding up to 1
+    follows: Entries  # the asker's, the less followed the heavier
+    followers: Keys  # the blogs of those who follow the asker
     best_peer: float
     best_alike: float
 
-    @classmethod
-    def of(cls, taste: Taste, model: BlogModel) -> "Evidence":
-        graph, terms = model.graph, model.users.terms
-        follows, followers = Votes.each(taste.follows), Votes.each(taste.asker.followers)
-        followees = graph.to_owners(follows)
-        rare_follows = Votes(taste.follows, rarity(graph.followers, taste.follows))
 
-        users = _similar_users(taste, rare_follows, model)
-        shared = Votes(users, graph.follows.dot(follows, users))
-        cosines = shared.times(rarity(graph.follows, users) / max(len(taste.follows), 1) ** 0.5)
-        likeness = Votes(users, terms.dot(taste.terms, users))
-        peers, alike = cosines.top(VOTERS), likeness.top(VOTERS)
-        kindred = NO_VOTES
-        if len(alike.keys):
-            kindred = Votes(users, (cosines.values + 0.05) * (likeness.values + 0.03)).top(VOTERS // 2)
-        overlaps = Votes(peers.keys, shared.values[users.searchsorted(peers.keys)])
-        voters = {
-            "peers": _sharpened(peers),
-            "peer_regression": graph.follows.regress(overlaps, PEER_RIDGE),
-            "alike": _sharpened(alike),
-            "alike_regression": terms.regress(alike, ALIKE_RIDGE),
-            "kindred": _sharpened(kindred),
-            "followees": _by_choosiness(graph.follows, followees),
-            "followers": _by_choosiness(graph.follows, followers),
-        }
-        walks = {name: graph.follows.spread(votes, BUDGET) for name, votes in voters.items()}
-        walks["hints"] = model.users.hints.spread(Votes.each(taste.terms.keys), BUDGET)
-        walks["neighbours"] = graph.neighbours.spread(follows, BUDGET)
-        walks["admired_neighbours"] = graph.neighbours.spread(taste.admired.top(VOTERS), BUDGET)
-        walks["followees_admire"] = graph.admired.spread(followees, BUDGET)
-        return cls(
-            Sparse.of_rows([walks[name] for name in WALKS], graph.follows.columns),
-            _leaders(walks, graph.follows.columns),
-            rare_follows,
-            graph.to_blogs(followers),
-            peers.peak(),
-            alike.peak(),
-        )
+def find_evidence(taste: Taste, model: BlogModel, sheet: Floats) -> Evidence:
+    users, asker = model.users, taste.asker
+    return _walk(
+        model.graph.arrays,
+        (users.terms.arrays, users.postings.arrays, users.hints.arrays),
+        asker.user,
+        taste.follows,
+        asker.followers,
+        taste.terms[:],
+        taste.admired[:],
+        sheet,
+    )
 
 
-def rarity(matrix: Sparse, rows: Keys) -> Floats:
-    return np.reciprocal(np.sqrt(matrix.lengths(rows) + 1), dtype=np.float32)
+@njit(cache=True, nogil=True)
+def _walk(
+    graph: GraphArrays,
+    by_term: tuple[Rows, Rows, Rows],
+    user: int,
+    follows: Keys,
+    followers: Keys,
+    terms: Entries,
+    admired: Entries,
+    sheet: Floats,
+) -> Evidence:
+    user_terms, postings, hints = by_term
+    followees, rare_follows = (
+        _without(linked(graph.owners, follows), _NOBODY),
+        (follows, rarity(graph.followers, follows)),
+    )
+    near = [
+        _top(spread(graph.followers, rare_follows, BUDGET, sheet), VOTERS + 1),
+        _top(spread(postings, terms, BUDGET, sheet), VOTERS + 1),
+    ]
+    users = _without(_agreed(near, sheet)[0], user)
+    shared = dot(graph.follows, users, each(follows), ROW_LIMIT, sheet)
+    likeness = dot(user_terms, users, terms, ROW_LIMIT, sheet)
+    cosines, kinship = rarity(graph.follows, users), np.empty_like(likeness)
+    for i in range(len(users)):
+        cosines[i] *= shared[i] / np.sqrt(max(len(follows), 1))
+        kinship[i] = (cosines[i] + 0.05) * (likeness[i] + 0.03)
+    peers, alike = _top((users, cosines), VOTERS), _top((users, likeness), VOTERS)
+
+    voters = [
+        _sharpened(peers),
+        _sharpened(alike),
+        _by_choosiness(graph.follows, followees),
+        _by_choosiness(graph.follows, followers),
+        regress(graph.follows, (peers[0], look_up((users, shared), peers[0], sheet)), PEER_RIDGE, sheet),
+        regress(user_terms, alike, ALIKE_RIDGE, sheet),
+        _sharpened(_top((users, kinship), VOTERS // 2)) if len(alike[0]) else alike,
+    ]
+    walks = [spread(graph.follows, votes, BUDGET, sheet) for votes in voters]
+    walks.append(spread(hints, each(terms[0]), BUDGET, sheet))
+    walks.append(spread(graph.neighbours, each(follows), BUDGET, sheet))
+    walks.append(spread(graph.neighbours, _top(admired, VOTERS), BUDGET, sheet))
+    walks.append(spread(graph.admired, each(followees), BUDGET, sheet))
+
+    leaders, shares = _top(
+        _agreed([_top(walks[i], 2 * LEADERS) for i in range(_LEADING_WALKS)], sheet), LEADERS
+    )
+    total = shares.sum() + TINY
+    for i in range(len(shares)):
+        shares[i] /= total
+    their_blogs = _without(linked(graph.primaries, followers), _NOBODY)
+    best_peer, best_alike = float(peak(peers[1])), float(peak(alike[1]))
+    return Evidence(stack(walks), (leaders, shares), rare_follows, their_blogs, best_peer, best_alike)
 
 
-def _similar_users(taste: Taste, rare_follows: Votes, model: BlogModel) -> Keys:
-    graph = model.graph
-    peers = graph.followers.spread(rare_follows, BUDGET)
-    peers = peers.times(rarity(graph.follows, peers.keys))
-    alike = model.users.postings.spread(taste.terms, BUDGET)
-    users = union(peers.top(VOTERS + 1).keys, alike.top(VOTERS + 1).keys)
-    return users[users != taste.asker.user]
+@njit(cache=True, nogil=True)
+def _top(votes: Entries, count: int) -> Entries:
+    return largest(votes, count, None, None)
 
 
-def _sharpened(similarities: Votes) -> Votes:
+@njit(cache=True, nogil=True)
+def _without(keys: Keys, unwanted: int) -> Keys:
+    kept, found = np.empty_like(keys), 0
+    for key in keys:
+        kept[found] = key
+        found += key != unwanted
+    return kept[:found]
+
+
+@njit(cache=True, nogil=True)
+def _agreed(lists: list[Entries], sheet: Floats) -> Entries:
+    """Return the sum of some votes, each against its own best."""
+    rows, weights = each(np.arange(len(lists), dtype=np.int32))
+    for row in rows:
+        weights[row] /= peak(lists[row][1])
+    return spread(stack(lists), (rows, weights), BUDGET, sheet)
+
+
+@njit(cache=True, nogil=True)
+def _sharpened(similarities: Entries) -> Entries:
     keys, values = similarities
-    return similarities.times(values / (values.dot(values) + TINY)) if len(keys) else similarities
+    squares, total = np.empty_like(values), dense_dot(values, values) + TINY
+    for i, value in enumerate(values):
+        squares[i] = value * value / total
+    return keys, squares
 
 
-def _by_choosiness(follows: Sparse, users: Votes) -> Votes:
+@njit(cache=True, nogil=True)
+def _by_choosiness(follows: Rows, users: Keys) -> Entries:
     """Resource allocation (Zhou, Lü and Zhang 2009): a user who follows everyone says little of anyone."""
-    return users.times(1 / (follows.lengths(users.keys) + 3)) if len(users.keys) else users
-
-
-def _leaders(walks: dict[str, Votes], blogs: int) -> Votes:
-    tops = Sparse.of_rows([walks[name].top(2 * LEADERS) for name in _LEADING_WALKS], blogs)
-    leaders = tops.spread(Votes(tops.every_row(), 1 / tops.peaks()), BUDGET).top(LEADERS)
-    return leaders.times(1 / (leaders.values.sum() + TINY))
+    weights = lengths(follows[0], users)
+    for i in range(len(users)):
+        weights[i] = 1 / (weights[i] + 3)
+    return users, weights

@@ -1,23 +1,39 @@
 """Who followed and admired whom when the model was trained."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from scipy.sparse import csr_array
 
-from blogroll.arrays import NO_KEY, Keys
+from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.activity import log_weighted
-from blogroll.models.walks import Sparse, Votes, nearest_rows
+from blogroll.models.arrays import Rows
+from blogroll.models.walk_kernels import lengths
+from blogroll.models.walks import Sparse, nearest_rows
 from blogroll.ranking.catalogue import Catalogue
 
 NEIGHBOURS = 100
 NEIGHBOUR_BUDGET = 16_000
 
 
+class GraphArrays(NamedTuple):
+    """A graph as compiled code takes it."""
+
+    follows: Rows
+    followers: Rows
+    neighbours: Rows
+    admired: Rows
+    owners: Keys
+    primaries: Keys
+
+
 @dataclass(frozen=True)
 class Graph:
     follows: Sparse  # users × blogs
-    followers: Sparse  # blogs × users, the choosiest first: theirs are the follows that say the most
+    followers: Sparse  # blogs × users, each weighed by 1/√(1 + follows), heaviest first
     neighbours: Sparse  # blogs × blogs that share their followers
     admired: Sparse  # users × blogs, log-weighted likes and reblogs
     owners: Keys
@@ -33,17 +49,16 @@ class Graph:
         weights = choosiness[followers.indices] * np.repeat(rarity, np.diff(followers.indptr))
         first_step = replace(followers, data=weights)
         neighbours = nearest_rows(first_step, follows, rarity, NEIGHBOURS, NEIGHBOUR_BUDGET, diagonal=False)
+        followers = replace(
+            followers, data=(1 / np.sqrt(1 + np.diff(A.indptr), dtype=np.float32))[followers.indices]
+        )
         admired = Sparse.of(log_weighted(activity))
         return cls(follows, followers, neighbours, admired, *primary_links(catalogue, A.shape[0]))
 
-    def owner_of(self, blogs: Keys) -> Keys:
-        return self.owners.take(blogs, mode="clip")
-
-    def to_owners(self, blogs: Votes) -> Votes:
-        return _relabel(blogs, self.owners)
-
-    def to_blogs(self, users: Votes) -> Votes:
-        return _relabel(users, self.primaries)
+    @cached_property
+    def arrays(self) -> GraphArrays:
+        matrices = self.follows.arrays, self.followers.arrays, self.neighbours.arrays, self.admired.arrays
+        return GraphArrays(*matrices, self.owners, self.primaries)
 
 
 def primary_links(catalogue: Catalogue, users: int) -> tuple[Keys, Keys]:
@@ -57,7 +72,19 @@ def primary_links(catalogue: Catalogue, users: int) -> tuple[Keys, Keys]:
     return owners, primaries
 
 
-def _relabel(votes: Votes, links: Keys) -> Votes:
-    keys = links.take(votes.keys, mode="clip")
-    linked = keys != NO_KEY
-    return Votes(keys[linked], votes.values[linked])
+@njit(cache=True, nogil=True)
+def linked(links: Keys, keys: Keys) -> Keys:
+    """Return what each key leads to by one of the `primary_links`."""
+    found = np.empty_like(keys)
+    for i, key in enumerate(keys):
+        found[i] = links[min(key, len(links) - 1)]
+    return found
+
+
+@njit(cache=True, nogil=True)
+def rarity(matrix: Rows, rows: Keys) -> Floats:
+    """Return 1/√(1 + length) of each row."""
+    found = lengths(matrix[0], rows)
+    for i in range(len(found)):
+        found[i] = 1 / np.sqrt(found[i] + 1)
+    return found

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
+
 from blogroll.arrays import Floats, Keys
 from blogroll.models.als import McConfig
 from blogroll.models.index import TieredIndex
@@ -16,7 +19,7 @@ from blogroll.ranking.blogs.table import Shelf
 class UserTable:
     """One row a user, by key."""
 
-    embedding: Floats
+    embedding: NDArray[np.float16]
     terms: Sparse
     postings: Sparse  # terms × users with follows, heaviest first
     hints: Sparse  # terms × the blogs that users with the term are likeliest to follow

@@ -9,15 +9,17 @@ from scipy.sparse import csr_array
 
 from blogroll.arrays import Floats, Keys, Mask, descending, no_keys
 from blogroll.features.space import Encoder, Features
+from blogroll.models.sheet import sheet_for
 from blogroll.ranking.blogs.arrivals import describe_arrivals
 from blogroll.ranking.blogs.candidates import Finder
-from blogroll.ranking.blogs.evidence import Evidence
+from blogroll.ranking.blogs.evidence import find_evidence
 from blogroll.ranking.blogs.model import BlogModel
+from blogroll.ranking.blogs.newcomers import fitting_newcomers
 from blogroll.ranking.blogs.question import Asker
 from blogroll.ranking.blogs.ranking import Ranking
 from blogroll.ranking.blogs.reasons import Explainer, basis_of
-from blogroll.ranking.blogs.scoring import BLEND, COLUMNS, SIGNALS, Scorer
-from blogroll.ranking.blogs.signals import measure
+from blogroll.ranking.blogs.scoring import BLEND, SIGNALS, Scorer
+from blogroll.ranking.blogs.signals import Measures, measure
 from blogroll.ranking.blogs.table import BlogTable, Shelves
 from blogroll.ranking.blogs.taste import Taste
 from blogroll.ranking.blogs.twins import without_twins
@@ -27,13 +29,11 @@ from blogroll.storage.entities import Content
 Case = Literal["known", "starting", "new user", "new blog"]
 
 STARTING_FOLLOWS = 10
-RELEVANCE = 0.8  # a newcomer's fit to the asker, as a share of that of the ten best blogs
 
 _LIKENESS = {"neighbours": 1.0, "terms_nearest": 3.0, "embedding_nearest": 1.0}
 _BY_CONTENT, _BY_AUDIENCE = Scorer.fixed(_LIKENESS), Scorer.fixed(_LIKENESS | {"factors_nearest": 2.0})
 _BY_DISMISSALS = Scorer.fixed({"like_dismissed": SIGNALS["context"]["like_dismissed"]})
 _SPARE_FOR_DISMISSALS = 150
-_FITS = [COLUMNS[name] for name in ("direction", "terms_mean", "profile_terms", "wishes")]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,7 +43,11 @@ class Examination:
     taste: Taste
     case: Case
     blogs: BlogTable
-    rows: Floats
+    measures: Measures
+
+    @property
+    def rows(self) -> Floats:
+        return self.measures.rows
 
 
 class BlogRanker:
@@ -54,6 +58,7 @@ class BlogRanker:
         self._model, self._encoder = model, encoder
         self._shelves = Shelves(model.blogs)
         self._finder = Finder(model, self._shelves)
+        self._users_or_terms = max(len(model.users.terms), model.users.terms.columns)
 
     def admit(self, keys: Keys, contents: Sequence[Content], admirers: csr_array | None = None) -> None:
         """Take in blogs that are new or changed since training. admirers: their likes and reblogs by user."""
@@ -78,8 +83,10 @@ class BlogRanker:
         scorer = self._scorer(examined.case)
         scores = scorer.score(examined.rows)
         order = without_twins(descending(scores), examined.blogs, count)
-        newcomers = self._newcomers(examined, order)
-        return replace(self._ranking(examined, scorer, order, scores[order]), newcomers=newcomers)
+        newcomers = fitting_newcomers(examined.blogs, examined.rows, order, self._model)
+        return self._ranking(
+            examined, scorer, order, scores[order], self._order_newcomers(examined, newcomers)
+        )
 
     def rank_among(self, asker: Asker, keys: Keys) -> Ranking:
         """Return all of `keys`. Those without followers keep their places, in the new-blog ranker's order."""
@@ -93,8 +100,10 @@ class BlogRanker:
         order = descending(scores)
         scores = scores[order]
         if not unfollowed.all():
-            order[unfollowed[order]] = self._order_newcomers(examined, unfollowed)
-        ranking = self._ranking(examined, scorer, order, scores)
+            order[unfollowed[order]] = self._order_newcomers(
+                examined, np.flatnonzero(unfollowed).astype(np.int32)
+            )
+        ranking = self._ranking(examined, scorer, order, scores, no_keys())
         if len(order) == len(keys):
             return ranking
         unknown = np.setdiff1d(keys, ranking.keys)
@@ -112,7 +121,7 @@ class BlogRanker:
         scores = scorer.score(examined.rows)
         order = descending(scores)[: np.count_nonzero(scores > 0)]
         order = without_twins(order, examined.blogs, count)
-        ranking = self._ranking(examined, scorer, order, scores[order])
+        ranking = self._ranking(examined, scorer, order, scores[order], no_keys())
         return ranking if followed else replace(ranking, basis="profile")
 
     def audience(self, blog: int, count: int) -> tuple[Keys, Floats]:
@@ -127,12 +136,14 @@ class BlogRanker:
         return Taste.of(asker, self._model, self._shelves, self._encoder)
 
     def _examine(self, taste: Taste, choice: Eligible | Keys, count: int) -> Examination:
-        evidence, found = Evidence.of(taste, self._model), self._finder.search(taste)
+        model, sheet = self._model, sheet_for(max(self._users_or_terms, self._shelves.size))
+        evidence, (found, scores) = find_evidence(taste, model, sheet), self._finder.search(taste)
         if isinstance(choice, Eligible):
-            choice = self._finder.find(taste, evidence, found, choice, count)
-        blogs = self._shelves.gather(choice)
-        rows = measure(taste, evidence, max(found.peak(), 1e-4), blogs, self._model)
-        return Examination(taste, self._case(taste.asker), blogs, rows)
+            choice = self._finder.find(taste, evidence, found, choice, count, sheet)
+        blogs, best = self._shelves.gather(choice), max([*scores[:1].tolist(), 1e-4])
+        return Examination(
+            taste, self._case(taste.asker), blogs, measure(taste, evidence, best, blogs, model, sheet)
+        )
 
     def _case(self, asker: Asker) -> Case:
         if len(asker.followers) or len(asker.follows) > STARTING_FOLLOWS:
@@ -151,22 +162,10 @@ class BlogRanker:
     def _unfollowed(self, keys: Keys) -> Mask:
         return self._model.graph.followers.lengths(keys) == 0
 
-    def _order_newcomers(self, examined: Examination, new: Mask) -> Keys:
-        scores = self._newcomer_scorer(examined.taste).score(examined.rows[new])
-        return np.flatnonzero(new).astype(np.int32)[descending(scores)]
-
-    def _newcomers(self, examined: Examination, order: Keys) -> Keys:
-        """Return the blogs that have just begun and that fit the asker about as well as the best ones do."""
-        blogs, young = examined.blogs, self._model.young
-        new = blogs.keys >= len(self._model.blogs.table)
-        if len(young):
-            new |= young.take(young.searchsorted(blogs.keys), mode="clip") == blogs.keys
-        if not new.any():
-            return no_keys()
-        fits = examined.rows[:, _FITS]
-        bar = RELEVANCE * fits[order[:10]].mean(axis=0)
-        described = (np.diff(blogs.terms.indptr) > 0) | blogs.embedding.any(axis=1)
-        return blogs.keys[self._order_newcomers(examined, new & described & (fits > bar.clip(0)).any(axis=1))]
+    def _order_newcomers(self, examined: Examination, positions: Keys) -> Keys:
+        if len(positions) < 2:
+            return positions
+        return positions[descending(self._newcomer_scorer(examined.taste).score(examined.rows[positions]))]
 
     def _most_followed(self, taste: Taste, eligible: Eligible, count: int) -> Ranking:
         """For an asker of whom nothing is known but, perhaps, what they dismissed."""
@@ -183,8 +182,11 @@ class BlogRanker:
     def _by_popularity(self, keys: Keys) -> Ranking:
         return Ranking.by_popularity(keys, self._model.graph.followers.lengths(keys))
 
-    def _ranking(self, examined: Examination, scorer: Scorer, order: Keys, scores: Floats) -> Ranking:
+    def _ranking(
+        self, examined: Examination, scorer: Scorer, order: Keys, scores: Floats, newcomers: Keys
+    ) -> Ranking:
         taste, vocabulary = examined.taste, self._encoder.space.vocabulary
-        explainer = Explainer(taste, examined.blogs, examined.rows, scorer, vocabulary)
+        explainer = Explainer(taste, examined.blogs, examined.measures, scorer, vocabulary)
         squashed = np.minimum.accumulate(0.5 + 0.5 * np.tanh(scores / 10))
-        return Ranking(examined.blogs.keys[order], squashed, basis_of(taste), explainer)
+        keys = examined.blogs.keys
+        return Ranking(keys[order], squashed, basis_of(taste), explainer, keys[newcomers])

@@ -5,12 +5,14 @@ from functools import cache
 from itertools import compress
 
 import numpy as np
+from numba import njit
 
 from blogroll.arrays import Floats, Keys
-from blogroll.features.projection import unit_rows
 from blogroll.features.vocabulary import Vocabulary
+from blogroll.models.simd import add_scaled
 from blogroll.ranking.blogs.question import Basis, Reason, ReasonKind
 from blogroll.ranking.blogs.scoring import SIGNALS, Scorer
+from blogroll.ranking.blogs.signals import Measures
 from blogroll.ranking.blogs.table import BlogTable
 from blogroll.ranking.blogs.taste import Taste
 from blogroll.spelling import fold_tag
@@ -30,61 +32,74 @@ def basis_of(taste: Taste) -> Basis:
 class Explainer:
     taste: Taste
     blogs: BlogTable  # the candidates
-    rows: Floats
+    measures: Measures
     scorer: Scorer
     vocabulary: Vocabulary
 
     def explain(self, keys: Keys) -> list[Reason]:
         """A blog that was not measured is too new to have been admitted."""
-        measured, positions = np.nonzero(keys[:, None] == self.blogs.keys)
+        measured, positions = (keys[:, None] == self.blogs.keys).nonzero()
         found = self._explain(positions.astype(np.int32)) if len(positions) else []
         reasons = dict(zip(measured.tolist(), found, strict=True))
         return [reasons.get(place) or Reason("new") for place in range(len(keys))]
 
     def _explain(self, positions: Keys) -> list[Reason]:
-        kinds, blogs = self._kinds(self.rows[positions]), self.blogs.take(positions)
+        kinds = self._kinds(positions)
         # `network` names no blog, since that would tell who follows what.
-        alike = self._alike(blogs) if "similar" in kinds else []
-        tags = self._tags(blogs) if "interests" in kinds else []
+        alike = self._alike(positions) if "similar" in kinds else []
+        tags = self._tags(positions) if "interests" in kinds else []
         return [
             Reason(kind, alike[i] if kind == "similar" else (), tags[i] if kind == "interests" else ())
             for i, kind in enumerate(kinds)
         ]
 
-    def _kinds(self, rows: Floats) -> list[ReasonKind]:
+    def _kinds(self, positions: Keys) -> list[ReasonKind]:
         """Take away, one kind at a time, each blog's lead over the average candidate, and score it again."""
         profile: ReasonKind = "interests" if self.taste.described else "popular"
         if len(self.taste.admired.keys) and not len(self.taste.terms.keys):
             profile = "activity"
         main = "similar" if len(self.taste.followed) else profile
-        leads = np.maximum(rows - self.rows.sum(axis=0) / len(self.rows), 0)
-        trials = rows - _signals_by_kind(main, profile) * leads
-        scores = self.scorer.score(trials.reshape(-1, rows.shape[1])).reshape(len(_KINDS), -1)
+        trials = _without_leads(self.measures.rows, positions, _signals_by_kind(main, profile))
+        scores = self.scorer.score(trials).reshape(len(_KINDS), -1)
         # A blog with no lead of any kind is there for what brought all the candidates.
         scores[_KINDS.index(main)] -= 1e-3
         return [_KINDS[kind] for kind in scores.argmin(axis=0).tolist()]
 
-    def _alike(self, blogs: BlogTable) -> list[tuple[int, ...]]:
-        followed = self.taste.followed
-        likeness = unit_rows(blogs.V) @ unit_rows(followed.V).T + blogs.terms.products(followed.terms)
+    def _alike(self, positions: Keys) -> list[tuple[int, ...]]:
+        followed, likeness = self.taste.followed.keys.tolist(), self.measures.likeness[positions]
         named = []
         for row, nearest in zip(
-            likeness.tolist(), np.argsort(-likeness)[:, :NAMED_BLOGS].tolist(), strict=True
+            likeness.tolist(), (-likeness).argsort()[:, :NAMED_BLOGS].tolist(), strict=True
         ):
-            named.append(
-                tuple(followed.keys.item(i) for i in nearest if row[i] > max(row[nearest[0]] / 2, 0))
-            )
+            least = max(row[nearest[0]] / 2, 0)
+            named.append(tuple([followed[i] for i in nearest if row[i] > least]))
         return named
 
-    def _tags(self, blogs: BlogTable) -> list[tuple[str, ...]]:
+    def _tags(self, positions: Keys) -> list[tuple[str, ...]]:
         tags = list(dict.fromkeys(map(fold_tag, self.taste.asker.interests)))[:_TAGS_TRIED]
-        held = blogs.terms.products(self.vocabulary.of_tags(tags)) > 0
+        if not tags:
+            return [()] * len(positions)
+        held = self.blogs.terms.products(self.vocabulary.of_tags(tags), positions)
         return [tuple(compress(tags, row))[:NAMED_TAGS] for row in held.tolist()]
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _without_leads(rows: Floats, positions: Keys, signals: Floats) -> Floats:
+    """Return the rows at the positions once for each kind of reason, less their leads in its signals."""
+    mean, width = np.zeros(rows.shape[1], np.float32), rows.shape[1]
+    for i in range(len(rows)):
+        add_scaled(mean, np.float32(1 / len(rows)), rows[i])
+    trials = np.empty((len(signals) * len(positions), width), np.float32)
+    for trial in range(len(trials)):
+        row, taken = rows[positions[trial % len(positions)]], signals[trial // len(positions)]
+        for j in range(width):
+            trials[trial, j] = row[j] - taken[j] * max(row[j] - mean[j], np.float32(0))
+    return trials
 
 
 @cache
 def _signals_by_kind(taste: ReasonKind, profile: ReasonKind) -> Floats:
-    """Return 1 where a signal speaks for a kind of reason, in the shape (kinds, 1, signals)."""
+    """Return 1 where a signal speaks for a kind of reason, in the shape (kinds, signals)."""
     meanings: dict[str, str] = {"taste": taste, "interests": profile}
     kinds = [meanings.get(ground, ground) for ground, group in SIGNALS.items() for _ in group]
-    return np.array([[[kind == each for each in kinds]] for kind in _KINDS], np.float32)
+    return np.array([[kind == each for each in kinds] for kind in _KINDS], np.float32)

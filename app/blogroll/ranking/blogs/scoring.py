@@ -80,7 +80,7 @@ SIGNALS: dict[Ground, dict[str, float]] = {
         "owner_follows_followers": 0,
         "owner_follows_leaders": 0,
         "proxy_followees": 0,
-        "proxy_followers": 0,
+        "proxy_follows_you": 0,
     },
     "popular": {"fame": 0.2, "fame_gap": 0, "appeal": 0, "norm": 0},
     "context": {

@@ -1,186 +1,268 @@
-"""The row that a ranker sees for one asker and one blog. It does not depend on the other candidates."""
+"""The row that a ranker sees for one asker and one blog. It does not depend on the other candidates.
 
-from functools import cache
+A request is too short for numpy's overhead, so each group of signals is a compiled loop over records.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numba import njit
+from numpy.typing import NDArray
 
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.projection import unit_rows
-from blogroll.models.arrays import Offsets
-from blogroll.models.walks import TINY, Sparse, Votes
-from blogroll.ranking.blogs.evidence import WALKS, Evidence, rarity
-from blogroll.ranking.blogs.graph import Graph
+from blogroll.models.arrays import Entries, Offsets, Rows, variable
+from blogroll.models.simd import dot as dense_dot
+from blogroll.models.vote_kernels import TINY, each, look_up, peak, row_of, stack
+from blogroll.models.walk_kernels import ROW_LIMIT, block, dot, lengths, products
+from blogroll.ranking.blogs.evidence import WALKS, Evidence
+from blogroll.ranking.blogs.graph import GraphArrays, linked, rarity
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.scoring import COLUMNS
 from blogroll.ranking.blogs.table import BlogTable
 from blogroll.ranking.blogs.taste import Taste
 
-# A signal that is left out is zero. Several names take a row each.
-Signals = dict[str | tuple[str, ...], ArrayLike]
+Records = NDArray[np.void]  # one a blog, with a field for each of COLUMNS
 
-_VOTES = tuple(f"{name}_votes" for name in WALKS)
-_PROXIED_WALKS = ("peers", "neighbours", "alike", "followees")
-_PROXIED_VOTES = 150
-
-
-def measure(taste: Taste, evidence: Evidence, best: float, blogs: BlogTable, model: BlogModel) -> Floats:
-    """Return one row a blog, in the order of COLUMNS. best: the highest BIMC score open to the asker."""
-    directions = unit_rows(blogs.V)
-    signals = (
-        _factors(taste, best, blogs, directions, model)
-        | _walks(evidence, blogs.keys, model.graph)
-        | _ties(taste, evidence, blogs.keys, model.graph)
-        | _content(taste, blogs)
-        | _likeness_to_follows(taste, blogs, directions, model.graph)
-        | _likeness_to_dismissed(taste, blogs, directions)
-        | _proxies(taste, evidence, blogs)
-        | _standing(taste, evidence, blogs, model.graph)
-    )
-    columns = np.zeros((len(COLUMNS), len(blogs)), np.float32)
-    for names, values in signals.items():
-        columns[_place_of(names)] = values
-    return np.ascontiguousarray(columns.T)
+_RECORD = np.dtype([(name, np.float32) for name in COLUMNS])
+# For each walk: its signal against its best blog, as it stands, and for a blog without followers.
+_WALK_COLUMNS = np.array(
+    [[COLUMNS[name], COLUMNS[f"{name}_votes"], COLUMNS.get(f"proxy_{name}", NO_KEY)] for name in WALKS]
+)
+_NEAREST = variable(48)  # neighbours of a blog, among which the leaders are looked for
 
 
-@cache
-def _place_of(names: str | tuple[str, ...]) -> int | Offsets:
-    return COLUMNS[names] if isinstance(names, str) else np.array([COLUMNS[name] for name in names])
+class Measures(NamedTuple):
+    rows: Floats  # one a blog, in the order of COLUMNS
+    likeness: Floats  # (blogs, followed blogs) in factors and terms
 
 
-def _factors(taste: Taste, best: float, blogs: BlogTable, directions: Floats, model: BlogModel) -> Signals:
-    mc, imc, content, heading = blogs.V @ taste.u, blogs.YH @ taste.Wx, blogs.mapped @ taste.u, _unit(taste.u)
-    signals: Signals = {
-        "bimc": (mc + imc) / best,
-        "mc": mc,
-        "imc": imc / best,
-        "direction": directions @ heading,
-        "mapped": blogs.V @ taste.mapped,
-        "mapped_direction": directions @ _unit(taste.mapped),
-        "content": content / best,
-        "content_mc": content,
-        "content_direction": unit_rows(blogs.mapped) @ heading,
-        "norm": np.einsum("ij,ij->i", blogs.V, directions),
-    }
-    if NO_KEY < taste.asker.blog < len(model.blogs.table):
-        signals["shared_audience"] = directions @ _unit(model.blogs.table.V[taste.asker.blog])
-    return signals
-
-
-def _walks(evidence: Evidence, keys: Keys, graph: Graph) -> Signals:
-    """Each walk counts as it stands, and against its best blog."""
-    walks = evidence.walks
-    votes = walks.block(walks.every_row(), keys, len(walks.indices))
-    return {
-        _VOTES: votes,
-        WALKS: votes / walks.peaks()[:, None],
-        "near_leaders": graph.neighbours.dot(evidence.leaders, keys),
-    }
-
-
-def _ties(taste: Taste, evidence: Evidence, keys: Keys, graph: Graph) -> Signals:
-    """What passes between the asker and each blog or its owner."""
-    asker, signals = taste.asker, Signals()
+def measure(
+    taste: Taste, evidence: Evidence, best: float, blogs: BlogTable, model: BlogModel, sheet: Floats
+) -> Measures:
+    """best: the highest BIMC score open to the asker."""
+    asker, followed, graph, trained = taste.asker, taste.followed, model.graph.arrays, model.blogs.table
+    rows = np.zeros((len(blogs.keys), len(COLUMNS)), np.float32)
+    records, terms = rows.view(_RECORD)[:, 0], blogs.terms.arrays
+    own = trained.V[asker.blog] if NO_KEY < asker.blog < len(trained.keys) else np.zeros_like(taste.u)
+    _factors(records, blogs.V, blogs.mapped, blogs.YH, taste.u, taste.mapped, taste.Wx, own, best)
+    _walks(rows, _WALK_COLUMNS, evidence.walks, blogs.keys, blogs.proxies.arrays, sheet)
+    _ties(records, graph, evidence, blogs.keys, blogs.proxies.arrays, asker.blog, sheet)
     if len(taste.admired.keys):
-        signals["liked"] = np.log1p(Votes(asker.liked, asker.like_counts.astype(np.float32)).at(keys))
-        signals["reblogged"] = np.log1p(
-            Votes(asker.reblogged, asker.reblog_counts.astype(np.float32)).at(keys)
+        _activity(
+            records, blogs.keys, asker.liked, asker.like_counts, asker.reblogged, asker.reblog_counts, sheet
         )
-    owners, followers = graph.owner_of(keys), evidence.followers
-    if len(followers.keys):
-        signals["follows_you"] = followers.at(keys)
-        followers = followers.times(rarity(graph.followers, followers.keys))
-    follows = graph.follows.lengths(owners)
-    if follows.any():
-        rare, breadth = evidence.follows, np.sqrt(follows + 1)
-        sought = Sparse.of_rows([rare, followers, evidence.leaders], graph.follows.columns)
-        shares, of_followers, of_leaders = graph.follows.products(sought, owners).T
-        signals["owner_follows"] = np.log1p(follows)
-        signals["owner_shares"] = shares
-        signals["owner_overlap"] = shares / (breadth * float(rare.values.dot(rare.values) + TINY) ** 0.5)
-        signals["owner_follows_followers"] = of_followers
-        signals["owner_follows_leaders"] = of_leaders / breadth
-    if asker.blog != NO_KEY and len(graph.admired.indices):
-        signals["admires_you"] = graph.admired.dot(Votes.each(np.array([asker.blog], np.int32)), owners)
-    return signals
+    overlaps = _content(
+        records,
+        terms,
+        blogs.embedding,
+        followed.terms.arrays,
+        taste.terms[:],
+        taste.wishes[:],
+        taste.as_blog,
+        sheet,
+    )
+    likeness = blogs.V @ unit_rows(followed.V).T
+    embeddings = blogs.embedding @ followed.embedding.T
+    _likeness_to_follows(records, likeness, overlaps, embeddings, graph.followers, followed.keys)
+    counts = len(asker.follows), len(asker.followers), len(taste.terms.keys)
+    _standing(records, graph.followers[0], evidence, blogs.keys, blogs.appeal, terms[0], counts, sheet)
+    if taste.dismissed:
+        records["like_dismissed"] = _likeness_to_dismissed(blogs, taste.dismissed)
+    return Measures(rows, likeness)
 
 
-def _content(taste: Taste, blogs: BlogTable) -> Signals:
-    profile, wishes = blogs.terms.dot(taste.terms), blogs.terms.dot(taste.wishes)
-    # Roots, because one interest among a blog's hundreds of terms makes a small cosine.
-    return {
-        "profile_terms": np.sqrt(profile),
-        "wishes": np.sqrt(wishes),
-        "profile_embedding": blogs.embedding @ taste.as_blog,
-    }
+@njit(cache=True, nogil=True, fastmath=True)
+def _length(vector: Floats) -> float:
+    return np.sqrt(dense_dot(vector, vector)) + TINY
 
 
-def _likeness_to_follows(taste: Taste, blogs: BlogTable, directions: Floats, graph: Graph) -> Signals:
-    followed = taste.followed
-    if not len(followed):
-        return {}
-    # One row a followed blog: numpy reduces across rows much faster than along them.
-    factors = unit_rows(followed.V) @ directions.T
-    terms = np.ascontiguousarray(blogs.terms.products(followed.terms).T)
-    embedding = followed.embedding @ blogs.embedding.T
-    mean = np.full(len(followed), 1 / len(followed), np.float32)
-    return {
-        "factors_mean": mean @ factors,
-        "factors_near": mean @ np.square(np.square(np.maximum(factors, 0))),
-        "factors_nearest": factors.max(axis=0),
-        "terms_mean": mean @ terms,
-        "terms_rare": (mean * rarity(graph.followers, followed.keys)) @ terms,
-        "terms_near": mean @ np.square(terms),
-        "terms_nearest": terms.max(axis=0),
-        "embedding_mean": mean @ embedding,
-        "embedding_nearest": embedding.max(axis=0),
-    }
+@njit(cache=True, nogil=True, fastmath=True)
+def _factors(
+    records: Records,
+    V: Floats,
+    mapped: Floats,
+    YH: Floats,
+    u: Floats,
+    mapped_u: Floats,
+    Wx: Floats,
+    own: Floats,
+    best: float,
+) -> None:
+    """own: the factors of the asker's blog."""
+    u_length, mapped_length, own_length = _length(u), _length(mapped_u), _length(own)
+    for i in range(len(records)):
+        row, v = records[i], V[i]
+        row.norm, row.mc, row.imc = _length(v), dense_dot(v, u), dense_dot(YH[i], Wx) / best
+        row.bimc = row.mc / best + row.imc
+        row.direction = row.mc / row.norm / u_length
+        row.mapped = dense_dot(v, mapped_u)
+        row.mapped_direction = row.mapped / row.norm / mapped_length
+        row.content_mc = dense_dot(mapped[i], u)
+        row.content = row.content_mc / best
+        row.content_direction = row.content_mc / _length(mapped[i]) / u_length
+        row.shared_audience = dense_dot(v, own) / row.norm / own_length
 
 
-def _likeness_to_dismissed(taste: Taste, blogs: BlogTable, directions: Floats) -> Signals:
-    dismissed = taste.dismissed
-    if not dismissed:
-        return {}
-    factors = np.maximum(directions @ unit_rows(dismissed.V).T, 0) ** 4
+@njit(cache=True, nogil=True)
+def _walks(rows: Floats, columns: Offsets, walks: Rows, keys: Keys, proxies: Rows, sheet: Floats) -> None:
+    """A blog without followers borrows the votes of the blogs that it resembles."""
+    votes = block(walks, np.arange(len(columns), dtype=np.int32), keys, len(walks[1]), sheet)
+    every = np.arange(len(keys), dtype=np.int32)
+    for walk in range(len(columns)):
+        found = row_of(walks, walk)
+        relative, absolute, borrowed, best = (
+            columns[walk, 0],
+            columns[walk, 1],
+            columns[walk, 2],
+            peak(found[1]),
+        )
+        for i in range(len(keys)):
+            rows[i, relative], rows[i, absolute] = votes[walk, 1 + i] / best, votes[walk, 1 + i]
+        if borrowed != NO_KEY and len(proxies[1]):
+            for i, value in enumerate(dot(proxies, every, found, ROW_LIMIT, sheet)):
+                rows[i, borrowed] = value / best
+
+
+@njit(cache=True, nogil=True)
+def _ties(
+    records: Records,
+    graph: GraphArrays,
+    evidence: Evidence,
+    keys: Keys,
+    proxies: Rows,
+    own: int,
+    sheet: Floats,
+) -> None:
+    """What passes between the asker and each blog or its owner. own: the asker's blog."""
+    owners, every = linked(graph.owners, keys), np.arange(len(keys), dtype=np.int32)
+    followers, (follows, rarities) = evidence.followers, evidence.follows
+    sought = stack([evidence.follows, (followers, rarity(graph.followers, followers)), evidence.leaders])
+    shared, breadths = (
+        products(graph.follows, owners, sought, ROW_LIMIT, sheet),
+        lengths(graph.follows[0], owners),
+    )
+    admires = dot(graph.admired, owners, each(np.full(int(own != NO_KEY), own, np.int32)), ROW_LIMIT, sheet)
+    near_leaders = dot(graph.neighbours, keys, evidence.leaders, _NEAREST, sheet)
+    follows_you = look_up(each(followers), keys, sheet)
+    proxy_follows = dot(proxies, every, each(follows), ROW_LIMIT, sheet)
+    proxy_fans = dot(proxies, every, each(followers), ROW_LIMIT, sheet)
+    own_breadth = _length(rarities)
+    for i in range(len(records)):
+        row, breadth = records[i], np.sqrt(breadths[i] + 1)
+        row.follows_you, row.admires_you, row.near_leaders = follows_you[i], admires[i], near_leaders[i]
+        row.proxy_follows, row.proxy_follows_you = proxy_follows[i], proxy_fans[i]
+        row.owner_follows = np.log1p(breadths[i])
+        row.owner_shares, row.owner_overlap = shared[i, 0], shared[i, 0] / breadth / own_breadth
+        row.owner_follows_followers, row.owner_follows_leaders = shared[i, 1], shared[i, 2] / breadth
+
+
+@njit(cache=True, nogil=True)
+def _activity(
+    records: Records, keys: Keys, liked: Keys, likes: Keys, reblogged: Keys, reblogs: Keys, sheet: Floats
+) -> None:
+    for i, count in enumerate(look_up((liked, likes.astype(np.float32)), keys, sheet)):
+        records[i].liked = np.log1p(count)
+    for i, count in enumerate(look_up((reblogged, reblogs.astype(np.float32)), keys, sheet)):
+        records[i].reblogged = np.log1p(count)
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _content(
+    records: Records,
+    terms: Rows,
+    embedding: Floats,
+    followed: Rows,
+    profile: Entries,
+    wishes: Entries,
+    as_blog: Floats,
+    sheet: Floats,
+) -> Floats:
+    """The same pass over the terms gives their cosines with the followed blogs', which are returned."""
+    count = len(followed[0]) - 1
+    sought = [row_of(followed, i) for i in range(count)]
+    sought.append(profile)
+    sought.append(wishes)
+    cosines = products(terms, np.arange(len(records), dtype=np.int32), stack(sought), ROW_LIMIT, sheet)
+    for i in range(len(records)):
+        # Roots, because one interest among a blog's hundreds of terms makes a small cosine.
+        records[i].profile_terms, records[i].wishes = (
+            np.sqrt(cosines[i, count]),
+            np.sqrt(cosines[i, count + 1]),
+        )
+        records[i].profile_embedding = dense_dot(embedding[i], as_blog)
+    return cosines
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def _likeness_to_follows(
+    records: Records, factors: Floats, terms: Floats, embedding: Floats, followers: Rows, followed: Keys
+) -> None:
+    """Each matrix has a column a followed blog. `factors` becomes the sum of their cosines and the terms'."""
+    count, rare = len(followed), rarity(followers, followed)
+    for i in range(len(records) if count else 0):
+        row, zero = records[i], np.float32(0)
+        scale = np.float32(1) / row.norm
+        factor_sum = factor_powers = term_sum = rare_sum = term_squares = embedding_sum = zero
+        nearest_factor = nearest_term = nearest_embedding = np.float32(-1)
+        for j in range(count):
+            factor, term = factors[i, j] * scale, terms[i, j]
+            factors[i, j], square = factor + term, factor * max(factor, zero)
+            factor_sum, factor_powers = factor_sum + factor, factor_powers + square * square
+            term_sum, term_squares, rare_sum = (
+                term_sum + term,
+                term_squares + term * term,
+                rare_sum + rare[j] * term,
+            )
+            embedding_sum += embedding[i, j]
+            nearest_factor, nearest_term = max(nearest_factor, factor), max(nearest_term, term)
+            nearest_embedding = max(nearest_embedding, embedding[i, j])
+        row.factors_mean, row.factors_near = factor_sum / count, factor_powers / count
+        row.terms_mean, row.terms_near, row.terms_rare = (
+            term_sum / count,
+            term_squares / count,
+            rare_sum / count,
+        )
+        row.embedding_mean = embedding_sum / count
+        row.factors_nearest, row.terms_nearest, row.embedding_nearest = (
+            nearest_factor,
+            nearest_term,
+            nearest_embedding,
+        )
+
+
+def _likeness_to_dismissed(blogs: BlogTable, dismissed: BlogTable) -> Floats:
+    factors = np.maximum(unit_rows(blogs.V) @ unit_rows(dismissed.V).T, 0) ** 4
     likeness = np.maximum(factors, blogs.terms.products(dismissed.terms))
     # The more of a kind were dismissed, the surer it is that the kind is unwanted.
-    return {"like_dismissed": np.log1p(np.square(likeness).sum(axis=1))}
+    return np.log1p(np.square(likeness).sum(axis=1))
 
 
-def _proxies(taste: Taste, evidence: Evidence, blogs: BlogTable) -> Signals:
-    """A blog without followers borrows the votes of the blogs that it resembles."""
-    proxies = blogs.proxies
-    if not len(proxies.indices):
-        return {}
-    signals: Signals = {
-        "proxy_follows": proxies.dot(Votes.each(taste.follows)),
-        "proxy_followers": proxies.dot(evidence.followers),
-    }
-    for name in _PROXIED_WALKS:
-        votes = evidence.walks.row(WALKS.index(name)).top(_PROXIED_VOTES)
-        signals[f"proxy_{name}"] = proxies.dot(votes) / votes.peak()
-    return signals
-
-
-def _standing(taste: Taste, evidence: Evidence, blogs: BlogTable, graph: Graph) -> Signals:
-    """How well known the blog is, and how much is known of the asker."""
-    asker = taste.asker
-    fame = np.log1p(graph.followers.lengths(blogs.keys))
-    usual_fame = np.log1p(graph.followers.lengths(taste.follows)).sum() / max(len(taste.follows), 1)
-    return {
-        "fame": fame,
-        "fame_gap": fame - usual_fame,
-        "appeal": blogs.appeal,
-        "blog_terms": np.log1p(np.diff(blogs.terms.indptr), dtype=np.float32),
-        "usual_fame": usual_fame,
-        "asker_follows": np.log1p(len(asker.follows)),
-        "asker_followers": np.log1p(len(asker.followers)),
-        "asker_returns": evidence.followers.at(taste.follows).sum() / (len(asker.followers) + 1),
-        "asker_terms": np.log1p(len(taste.terms.keys)),
-        "best_peer": evidence.best_peer,
-        "best_alike": evidence.best_alike,
-    }
-
-
-def _unit(vector: Floats) -> Floats:
-    return vector / (float(vector @ vector) ** 0.5 + TINY)
+@njit(cache=True, nogil=True)
+def _standing(
+    records: Records,
+    follower_starts: Offsets,
+    evidence: Evidence,
+    keys: Keys,
+    appeal: Floats,
+    term_starts: Offsets,
+    counts: tuple[int, int, int],
+    sheet: Floats,
+) -> None:
+    """The blog's fame, and how much is known of the asker. counts: their follows, followers and terms."""
+    follows, usual_fame = evidence.follows[0], 0.0
+    for followers in lengths(follower_starts, follows):
+        usual_fame += np.log1p(followers) / len(follows)
+    returns = look_up(each(evidence.followers), follows, sheet).sum() / (counts[1] + 1)
+    asker_follows, asker_followers, asker_terms = (
+        np.log1p(counts[0]),
+        np.log1p(counts[1]),
+        np.log1p(counts[2]),
+    )
+    for i, followers in enumerate(lengths(follower_starts, keys)):
+        row = records[i]
+        row.fame, row.appeal = np.log1p(followers), appeal[i]
+        row.fame_gap, row.usual_fame = row.fame - usual_fame, usual_fame
+        row.blog_terms = np.log1p(np.float32(term_starts[i + 1] - term_starts[i]))
+        row.asker_follows, row.asker_followers, row.asker_terms = asker_follows, asker_followers, asker_terms
+        row.asker_returns, row.best_peer, row.best_alike = returns, evidence.best_peer, evidence.best_alike

@@ -1,15 +1,16 @@
 """What the model knows of each blog by itself, whether it was trained on or arrived later."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from blogroll.arrays import Floats, Keys
-from blogroll.models.walks import Sparse, Votes
+from blogroll.models.walk_kernels import take_dense
+from blogroll.models.walks import Sparse
 
-POSTINGS = 2_000  # rows a term; a walk would hardly ever read further
+POSTINGS = 1_000  # rows a term; a walk would hardly ever read further
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,10 +36,15 @@ class BlogTable:
 
     def take(self, rows: Keys) -> "BlogTable":
         return BlogTable(
-            *(
-                column.take(rows) if isinstance(column, Sparse) else column.take(rows, axis=0)  # type: ignore[arg-type]
-                for column in self._columns()
-            )
+            self.keys.take(rows),  # first, since it checks the rows
+            take_dense(self.V, rows),
+            take_dense(self.mapped, rows),
+            take_dense(self.YH, rows),
+            take_dense(self.embedding, rows),
+            self.terms.take(rows),
+            self.proxies.take(rows),
+            self.appeal.take(rows),
+            self.fingerprint.take(rows),
         )
 
     @staticmethod
@@ -62,16 +68,15 @@ class Shelf:
     """A table in order of key, that can be searched by term."""
 
     table: BlogTable
-    postings: Sparse  # terms × rows, heaviest first
+    postings: Sparse  # terms × keys, heaviest first
 
     @classmethod
     def of(cls, table: BlogTable) -> "Shelf":
         table = table.take(np.argsort(table.keys).astype(np.int32))
-        return cls(table, table.terms.transposed(POSTINGS))
-
-    def matching(self, terms: Votes, budget: int) -> Votes:
-        rows, overlaps = self.postings.spread(terms, budget)
-        return Votes(self.table.keys[rows], overlaps)
+        by_row = table.terms.transposed(POSTINGS)
+        return cls(
+            table, replace(by_row, indices=table.keys[by_row.indices], columns=table.keys.item(-1) + 1)
+        )
 
 
 class Shelves:
@@ -80,6 +85,7 @@ class Shelves:
     def __init__(self, trained: Shelf) -> None:
         self.trained = trained
         self.later: list[Shelf] = []
+        self.size = len(trained.table)  # one more than the highest key
 
     def add(self, table: BlogTable) -> None:
         # Merging shelves of like size keeps them few, and copies each row only a logarithmic number of times.
@@ -88,6 +94,7 @@ class Shelves:
             current = np.flatnonzero(~np.isin(older.keys, table.keys)).astype(np.int32)
             table = BlogTable.stack([older.take(current), table])
         self.later.append(Shelf.of(table))
+        self.size = max(self.size, self.later[-1].postings.columns)
 
     def gather(self, keys: Keys) -> BlogTable:
         """Return the rows of the known blogs among `keys`, in any order."""
@@ -97,9 +104,6 @@ class Shelves:
     def factors(self, keys: Keys) -> Floats:
         """Return the V of `gather`, at a fraction of its cost."""
         return np.concatenate([table.V.take(rows, axis=0) for table, rows in self._locate(keys)])
-
-    def matching(self, terms: Votes, budget: int) -> Iterator[Votes]:
-        return (shelf.matching(terms, budget) for shelf in (self.trained, *self.later))
 
     def _locate(self, keys: Keys) -> Iterator[tuple[BlogTable, Keys]]:
         for shelf in reversed(self.later):

@@ -32,6 +32,7 @@ class Taste:
     mapped: Floats  # the factors that their features predict
     u: Floats
     Wx: Floats
+    vector: Floats  # [u, Wᵀx], whose inner product with a blog's [v, Hᵀy] is the BIMC score
 
     @classmethod
     def of(cls, asker: Asker, model: BlogModel, shelves: Shelves, encoder: Encoder) -> "Taste":
@@ -47,6 +48,10 @@ class Taste:
         if asker.wishes:
             wishes = encoder.space.vocabulary.weigh([Content(asker.wishes)]).row(0)
         dismissed = _sample(asker.dismissed, COMPARED_BLOGS)
+        u, Wx = (
+            place_user(V, mapped, model.gram, model.mc, model.patience),
+            imc_factors(embedding, model.W)[0],
+        )
         return cls(
             asker=asker,
             follows=follows,
@@ -58,13 +63,10 @@ class Taste:
             described=bool(len(terms.indices) or embedding.any() or as_blog.any()),
             as_blog=as_blog,
             mapped=mapped,
-            u=place_user(V, mapped, model.gram, model.mc, model.patience),
-            Wx=imc_factors(embedding, model.W)[0],
+            u=u,
+            Wx=Wx,
+            vector=np.concatenate([u, Wx]),
         )
-
-    def vector(self) -> Floats:
-        """Return [u, Wᵀx], whose inner product with a blog's [v, Hᵀy] is the BIMC score."""
-        return np.concatenate([self.u, self.Wx])
 
 
 def place_user(V: Floats, mapped: Floats, gram: Floats, mc: McConfig, patience: float) -> Floats:
@@ -80,9 +82,10 @@ def _sample(keys: Keys, most: int) -> Keys:
 def _activity_counts(asker: Asker) -> Votes:
     if not len(asker.liked) + len(asker.reblogged):
         return NO_VOTES
-    blogs, position = np.unique(np.concatenate([asker.liked, asker.reblogged]), return_inverse=True)
-    counts = np.bincount(position, np.concatenate([asker.like_counts, asker.reblog_counts]))
-    return Votes(blogs, counts.astype(np.float32))
+    counts = dict(zip(asker.liked.tolist(), asker.like_counts.tolist(), strict=True))
+    for blog, count in zip(asker.reblogged.tolist(), asker.reblog_counts.tolist(), strict=True):
+        counts[blog] = counts.get(blog, 0) + count
+    return Votes(np.fromiter(counts, np.int32), np.fromiter(counts.values(), np.float32))
 
 
 def _features(
@@ -92,9 +95,13 @@ def _features(
     users = model.users
     if asker.content is None and NO_KEY < asker.user < len(users.embedding):
         key = np.array([asker.user], np.int32)
-        return users.terms.take(key), users.embedding[key], np.zeros(model.blog_embedder.width, np.float32)
+        return (
+            users.terms.take(key),
+            users.embedding[key].astype(np.float32),
+            np.zeros(model.blog_embedder.width, np.float32),
+        )
     features = encoder.encode([asker.content or Content()], "user")
-    activity = Sparse.of_rows([counts], counts.keys.item(-1) + 1) if len(counts.keys) else None
+    activity = Sparse.of_row(counts) if len(counts.keys) else None
     shared = {source: rows for source, rows in features.dense.items() if encoder.space.is_shared(source)}
     as_blog = model.blog_embedder.embed(replace(features, dense=shared), None)[0]
     return features.terms, model.user_embedder.embed(features, activity), as_blog

@@ -17,15 +17,19 @@ _LEAST_WORDS = 8  # with fewer, two blogs may match without being copies
 
 def without_twins(order: Keys, blogs: BlogTable, count: int) -> Keys:
     """Return the first `count` rows of `order`, once each near-copy of a better one has moved to the end."""
-    worded = np.flatnonzero(blogs.fingerprint[order])
-    prints = blogs.fingerprint[order[worded]]
-    suspects = worded[(np.bitwise_count(prints[:, None] ^ prints) <= _SUSPECT_BITS).sum(axis=1) > 1]
-    if len(suspects):
-        terms = blogs.terms.take(order[suspects])
-        twin = np.zeros(len(order), bool)
-        twin[suspects] = np.tril(terms.products(terms) >= TWIN_COSINE, -1).any(axis=1)
-        order = order[np.argsort(twin, kind="stable")]
-    return order[:count]
+    if not len(_suspects(order[:count], blogs.fingerprint)):
+        return order[:count]
+    suspects, twin = _suspects(order, blogs.fingerprint), np.zeros(len(order), bool)
+    terms = blogs.terms.take(order[suspects])
+    twin[suspects] = np.tril(terms.products(terms) >= TWIN_COSINE, -1).any(axis=1)
+    return order[np.argsort(twin, kind="stable")][:count]
+
+
+def _suspects(order: Keys, by_row: Hashes) -> NDArray[np.intp]:
+    """Return the places in `order` whose fingerprints are close to another's."""
+    prints = by_row[order]
+    close = np.bitwise_count(prints[:, None] ^ prints) <= _SUSPECT_BITS
+    return ((close.sum(axis=1) > 1) & (prints != 0)).nonzero()[0]
 
 
 def fingerprints(terms: Sparse, vocabulary: Vocabulary) -> Hashes:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from blogroll.arrays import NO_KEY, Floats, Keys, Mask, descending
@@ -60,13 +61,20 @@ def fit_model(site: Site, recipe: Recipe, seed: int, *, with_audience: bool = Fa
     if with_audience:
         shown = thinned(np.flatnonzero(blogs.degrees), _INDEX_QUERIES)
         audience = _index_users(users, U, X, W, user_map, np.hstack([V[shown], imc_factors(Y[shown], H)]))
-    del U
+    halves = X.astype(np.float16)
+    del U, X
 
+    mapped, appeal = blog_map.apply(site.blogs.terms, Y)
+    np.copyto(V, mapped, where=blogs.degrees[:, None] == 0)
+    keys, no_proxies = np.arange(len(V), dtype=np.int32), Sparse.of(csr_array((len(V), 1)))
+    table = BlogTable(
+        keys, V, mapped, imc_factors(Y, H), Y, site.blogs.terms, no_proxies, appeal, site.fingerprints
+    )
+    # Before the graph is there, the index's copy of the vectors does not add to the peak of memory.
+    index = TieredIndex.build(table.vectors(), tastes)
     graph = Graph.of(A, users.counts, site.catalogue)
-    user_table = _user_table(users, X, graph, blogs.degrees)
     waiting = (blogs.degrees == 0) & site.catalogue.suggestible
     waiting[np.flatnonzero(waiting)[:-MOST_PROXIED]] = False
-    shelf = _blog_shelf(site, V, Y, H, blog_map, graph, waiting)
     return BlogModel(
         mc=recipe.mc,
         gram=gram,
@@ -77,9 +85,9 @@ def fit_model(site: Site, recipe: Recipe, seed: int, *, with_audience: bool = Fa
         blog_embedder=blog_embedder,
         user_map=user_map,
         blog_map=blog_map,
-        users=user_table,
-        blogs=shelf,
-        index=TieredIndex.build(shelf.table.vectors(), tastes),
+        users=_user_table(users, halves, graph, blogs.degrees),
+        blogs=_blog_shelf(table, graph, waiting),
+        index=index,
         graph=graph,
         popular=descending(blogs.degrees),
         young=np.flatnonzero(waiting & _began_lately(site)).astype(np.int32),
@@ -104,7 +112,7 @@ def _index_users(
     return TieredIndex.build(np.hstack([U, imc_factors(X, W)]), blogs)
 
 
-def _user_table(users: Side, X: Floats, graph: Graph, fame: Keys) -> UserTable:
+def _user_table(users: Side, X: NDArray[np.float16], graph: Graph, fame: Keys) -> UserTable:
     terms = users.features.terms
     voters = terms.take(np.where(users.degrees, np.arange(len(terms)), NO_KEY).astype(np.int32))
     postings = voters.transposed(POSTINGS)
@@ -117,18 +125,11 @@ def _user_table(users: Side, X: Floats, graph: Graph, fame: Keys) -> UserTable:
     return UserTable(X, terms, postings, replace(hints, data=np.power(hints.data, np.float32(3))))
 
 
-def _blog_shelf(
-    site: Site, V: Floats, Y: Floats, H: Floats, factor_map: FactorMap, graph: Graph, proxied: Mask
-) -> Shelf:
-    """Blogs without followers get their mapped factors, written into V."""
-    terms, keys = site.blogs.terms, np.arange(len(V), dtype=np.int32)
-    postings = terms.transposed(POSTINGS)
-    mapped, appeal = factor_map.apply(terms, Y)
-    np.copyto(V, mapped, where=graph.followers.lengths(keys)[:, None] == 0)
-    no_proxies = Sparse.of(csr_array((len(V), 1)))
-    table = BlogTable(keys, V, mapped, imc_factors(Y, H), Y, terms, no_proxies, appeal, site.fingerprints)
-    proxies = find_proxies(terms, proxied, Shelf(table, postings), graph.followers)
-    return Shelf(replace(table, proxies=proxies), postings)
+def _blog_shelf(table: BlogTable, graph: Graph, proxied: Mask) -> Shelf:
+    shelf = Shelf(table, table.terms.transposed(POSTINGS))
+    return replace(
+        shelf, table=replace(table, proxies=find_proxies(table.terms, proxied, shelf, graph.followers))
+    )
 
 
 def _began_lately(site: Site) -> Mask:

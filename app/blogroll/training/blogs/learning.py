@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from blogroll.arrays import Floats, Keys, Mask, descending, union
 from blogroll.models.listwise import ListwiseConfig, fit_network
@@ -32,10 +33,15 @@ class Example:
 
     task: Case  # how it was set
     case: Case  # which ranker answers it
-    rows: Floats
+    roots: NDArray[np.float16]  # of its rows: half the memory, and as roots the small votes keep their digits
     right: Mask
     answers: int  # with those that were not among the candidates
     popular: float  # the recall of suggesting the most followed
+
+    @property
+    def rows(self) -> Floats:
+        roots = self.roots.astype(np.float32)
+        return roots * abs(roots)
 
 
 def sit(ranker: BlogRanker, task: Case, question: Question, rng: np.random.Generator) -> Example:
@@ -48,7 +54,8 @@ def sit(ranker: BlogRanker, task: Case, question: Question, rng: np.random.Gener
         famous = eligible.keep(ranker.popular[: 20 * LIST_LENGTH + len(eligible.excluded)])[:LIST_LENGTH]
         popular = _among(famous, answers).sum() / len(answers)
     case = task if task == "new blog" else examined.case
-    return Example(task, case, examined.rows, _among(examined.blogs.keys, answers), len(answers), popular)
+    roots = np.copysign(np.sqrt(abs(examined.rows)), examined.rows).astype(np.float16)
+    return Example(task, case, roots, _among(examined.blogs.keys, answers), len(answers), popular)
 
 
 def fit_scorer(examples: Sequence[Example], seed: int) -> Scorer:
@@ -80,12 +87,13 @@ def validate(examples: Sequence[Example], scorers: dict[str, Scorer]) -> list[Fi
 
 
 def _as_list(example: Example) -> tuple[Floats, Floats]:
-    kept = np.arange(len(example.rows))
+    rows = example.rows
+    kept = np.arange(len(rows))
     if example.case == "new blog":
-        order = descending(BLEND.score(example.rows))
+        order = descending(BLEND.score(rows))
         kept = np.concatenate([order[:CLOSE_RIVALS], order[CLOSE_RIVALS::10]])
     # Between counting every follow and every user alike, so that heavy followers do not drown the rest.
-    return example.rows[kept], (example.right[kept] / np.sqrt(example.answers)).astype(np.float32)
+    return rows[kept], (example.right[kept] / np.sqrt(example.answers)).astype(np.float32)
 
 
 def _among(keys: Keys, answers: Keys) -> Mask:
