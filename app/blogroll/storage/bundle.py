@@ -119,6 +119,16 @@ def _not_finite(place: str) -> BlogrollError:
     return BlogrollError(f"Training gave numbers that are not finite, in {place}. Nothing was published.")
 
 
+def _load_array(file: Path) -> NDArray[Any]:
+    if file.stat().st_size <= _MAPPED_BYTES:
+        return np.load(file, allow_pickle=False)
+    # Copy-on-write keeps arrays writable in numba's eyes, so training's compiled kernels are reused.
+    array = np.asarray(np.load(file, mmap_mode="c", allow_pickle=False))
+    # Reading a byte here and there maps the pages now. The first requests would else wait for each of them.
+    array.ravel("K").view(np.uint8)[::_MAPPED_BYTES].max()
+    return array
+
+
 def _read(node: Any, hint: Any, folder: Path) -> Any:
     def file(name: str) -> Path:
         return folder / Path(name).name
@@ -134,9 +144,7 @@ def _read(node: Any, hint: Any, folder: Path) -> Any:
         case {"json": name}:
             return json.loads(file(name).read_bytes())
         case {"array": name}:
-            # Copy-on-write keeps arrays writable in numba's eyes, so training's compiled kernels are reused.
-            mapped = file(name).stat().st_size > _MAPPED_BYTES
-            return np.asarray(np.load(file(name), mmap_mode="c" if mapped else None, allow_pickle=False))
+            return _load_array(file(name))
         case {"csr": parts, "shape": shape}:
             return csr_array(tuple(_read(part, None, folder) for part in parts), shape=tuple(shape))
         case {"faiss": name}:

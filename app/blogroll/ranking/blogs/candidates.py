@@ -3,7 +3,7 @@
 import numpy as np
 from numba import njit
 
-from blogroll.arrays import Floats, Keys, Mask, union
+from blogroll.arrays import Floats, Keys, Mask
 from blogroll.models.arrays import Entries, Rows, variable
 from blogroll.models.index import GrowingIndex
 from blogroll.models.vote_kernels import each, holds, largest, row_of, stack
@@ -31,6 +31,7 @@ FROM_TIES = variable(60)
 FROM_TERMS = variable(20)
 FROM_ARRIVALS = 15
 FROM_POPULAR = 12
+MOST_CANDIDATES = 200  # on a large site the sources agree less, and would name many more
 WHOLE_POOL = 150  # up to here, every blog is a candidate
 SCANNED_POOL = 4_000  # up to here, a filtered pool is scored exactly instead of searched
 _SPARE_FOR_FOLLOWS = 140
@@ -62,16 +63,15 @@ class Finder:
         if len(eligible.pool.keys) <= max(WHOLE_POOL, count):
             return eligible.keep(eligible.pool.keys)
         mask, excluded = eligible.pool.mask, eligible.excluded
-        parts = [
-            self._by_factors(taste, found, eligible, count),
-            _by_walks(evidence, _SHARES, taste.admired[:], mask, excluded),
-            eligible.keep(self._model.popular[: 4 * FROM_POPULAR])[:FROM_POPULAR],
-            self._arrivals.search(taste.vector, FROM_ARRIVALS, mask, excluded),
-        ]
+        popular = eligible.keep(self._model.popular[: 4 * FROM_POPULAR])[:FROM_POPULAR]
+        arrivals = self._arrivals.search(taste.vector, FROM_ARRIVALS, mask, excluded)
+        listed = self._by_factors(taste, found, eligible, count), popular, arrivals
+        parts = [_by_walks(listed, evidence, _SHARES, taste.admired[:], mask, excluded)]
         sought = taste.terms[:], taste.wishes[:], taste.followed.terms.arrays
         for shelf in (self._shelves.trained, *self._shelves.later):
             parts.append(_by_terms(shelf.postings.arrays, *sought, mask, excluded, sheet))
-        return union(*parts)
+        keys, points = (np.concatenate(column) for column in zip(*parts, strict=True))
+        return _shortlist(keys, points, max(MOST_CANDIDATES, 2 * count), sheet)
 
     def _by_factors(self, taste: Taste, found: Keys, eligible: Eligible, count: int) -> Keys:
         wanted = max(count, FROM_BIMC)
@@ -95,12 +95,21 @@ def _unfollowed(found: Entries, follows: Keys, own: int) -> Entries:
 
 
 @njit(cache=True, nogil=True)
-def _by_walks(evidence: Evidence, shares: Keys, admired: Entries, mask: Mask, excluded: Keys) -> Keys:
-    found = [largest(votes, FROM_TIES, mask, excluded) for votes in (each(evidence.followers), admired)]
+def _by_walks(
+    listed: tuple[Keys, Keys, Keys],
+    evidence: Evidence,
+    shares: Keys,
+    admired: Entries,
+    mask: Mask,
+    excluded: Keys,
+) -> Entries:
+    """listed: the choices of other sources, which join them."""
+    found = [largest(votes, FROM_TIES, mask, excluded)[0] for votes in (each(evidence.followers), admired)]
     for walk, share in enumerate(shares):
         if share:
-            found.append(largest(row_of(evidence.walks, walk), np.int64(share), mask, excluded))
-    return stack(found)[1]
+            found.append(largest(row_of(evidence.walks, walk), np.int64(share), mask, excluded)[0])
+    found.extend(list(listed))
+    return _with_points(found)
 
 
 @njit(cache=True, nogil=True)
@@ -112,8 +121,24 @@ def _by_terms(
     mask: Mask,
     excluded: Keys,
     sheet: Floats,
-) -> Keys:
+) -> Entries:
     every = each(np.arange(len(followed[0]) - 1, dtype=np.int32))
     usual = largest(spread(followed, every, BUDGET, sheet), _TASTE_TERMS, None, None)
     matches = [spread(postings, terms, _TERMS_BUDGET, sheet) for terms in (profile, wishes, usual)]
-    return stack([largest(votes, FROM_TERMS, mask, excluded) for votes in matches])[1]
+    return _with_points([largest(votes, FROM_TERMS, mask, excluded)[0] for votes in matches])
+
+
+@njit(cache=True, nogil=True)
+def _with_points(choices: list[Keys]) -> Entries:
+    """A Borda count: each source gives its first choice one point, and its last next to none."""
+    starts, keys, points = stack([each(keys) for keys in choices])
+    for source in range(len(choices)):
+        for place in range(len(choices[source])):
+            points[starts[source] + place] -= place / len(choices[source])
+    return keys, points
+
+
+@njit(cache=True, nogil=True)
+def _shortlist(keys: Keys, points: Floats, count: int, sheet: Floats) -> Keys:
+    totals = spread(stack([(keys, points)]), each(np.zeros(1, np.int32)), len(keys), sheet)
+    return largest(totals, count, None, None)[0] if len(totals[0]) > count else totals[0]
