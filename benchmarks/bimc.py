@@ -58,7 +58,7 @@ class Problem:
         encoder = Encoder(fit_space(snapshot, workload.seed))
         site = Site.of(snapshot, Catalogue.of(snapshot.blogs, snapshot.posts), encoder)
         X, Y = (
-            np.hstack([side.terms @ site.term_axes, *side.dense.values()])
+            np.hstack([side.terms.to_scipy() @ site.term_axes, *side.dense.values()], dtype=np.float32)
             for side in (site.users, site.blogs)
         )
         if not (X.any() and Y.any() and len(snapshot.follows)):
@@ -166,7 +166,8 @@ def _lightfm_trials(problem: Problem, rival: Trial) -> Iterator[Trial]:
 
 def _lightfm_features(features: Features) -> csr_matrix:
     """Return each row's identity and its heaviest features, since an update takes time for each."""
-    rows = hstack([features.terms, *map(csr_array, features.dense.values())], format="csr")
+    dense = [csr_array(block.astype(np.float32)) for block in features.dense.values()]
+    rows = hstack([features.terms.to_scipy(), *dense], format="csr")
     for weights in np.split(rows.data, rows.indptr[1:-1]):
         weights[np.argsort(abs(weights))[:-LIGHTFM_FEATURES]] = 0
     rows.eliminate_zeros()

@@ -7,7 +7,7 @@ import numpy as np
 from numba import njit
 
 from blogroll.models.arrays import Floats
-from blogroll.models.lanes import WIDTH, load, multiply_add, spread, store
+from blogroll.models.products import NARROW, narrow_product
 from blogroll.models.simd import dot
 
 _CLIP = 6.0  # deviations; an outlier must not carry a list by itself
@@ -16,7 +16,7 @@ _SCALING_LISTS = 1_000
 
 @dataclass(frozen=True)
 class ListwiseConfig:
-    hidden: int = 32  # a multiple of 32
+    hidden: int = 32  # a multiple of NARROW
     epochs: int = 8
     least_steps: int = 400
     batch: int = 16  # lists
@@ -24,9 +24,10 @@ class ListwiseConfig:
     decay: float = 3e-3
 
     def __post_init__(self) -> None:
-        if not (
-            min(self.hidden, self.batch, self.least_steps) >= 1 and self.learning_rate > 0
-        ) or self.hidden % (2 * WIDTH):
+        if (
+            not (min(self.hidden, self.batch, self.least_steps) >= 1 and self.learning_rate > 0)
+            or self.hidden % NARROW
+        ):
             raise ValueError(f"out of range: {self}")
 
 
@@ -105,21 +106,8 @@ def list_loss(
 def _forward(
     inputs: Floats, direct: Floats, first: Floats, bias: Floats, second: Floats
 ) -> tuple[Floats, Floats]:
-    """Return the scores and the hidden units. Two rows by two runs of lanes fill the processor's registers."""
-    scores, hidden = np.empty(len(inputs), np.float32), np.empty((len(inputs), len(bias)), np.float32)
-    for i in range(0, len(inputs), 2):
-        other = min(i + 1, len(inputs) - 1)
-        for k in range(0, len(bias), 2 * WIDTH):
-            a = b = c = d = spread(0)
-            for j in range(len(first)):
-                left, right = load(first, j, k), load(first, j, k + WIDTH)
-                x, y = spread(inputs[i, j]), spread(inputs[other, j])
-                a, b = multiply_add(x, left, a), multiply_add(x, right, b)
-                c, d = multiply_add(y, left, c), multiply_add(y, right, d)
-            store(hidden, i, k, a)
-            store(hidden, i, k + WIDTH, b)
-            store(hidden, other, k, c)
-            store(hidden, other, k + WIDTH, d)
+    """Return the scores and the hidden units."""
+    scores, hidden = np.empty(len(inputs), np.float32), narrow_product(inputs, first)
     for i in range(len(inputs)):
         for k in range(len(bias)):
             hidden[i, k] = max(hidden[i, k] + bias[k], np.float32(0))

@@ -9,6 +9,7 @@ from blogroll.models.lanes import WIDTH, load, multiply_add, prefetch, spread, s
 from blogroll.models.threads import BLOCK_ROWS, map_blocks, row_blocks, sparse_blocks
 
 LOOKAHEAD = 8  # entries
+NARROW = 2 * WIDTH
 
 
 def csr_parts(A: csr_array) -> tuple[Offsets, Keys]:
@@ -58,6 +59,37 @@ def dense_dot(X: Floats, M: Floats) -> Floats:
     product = np.empty((len(X), M.shape[1]), np.float32)
     map_blocks(lambda rows: np.matmul(X[rows], M, out=product[rows]), row_blocks(len(X), 2 * BLOCK_ROWS))
     return product
+
+
+@njit(cache=True, nogil=True, fastmath=True)
+def narrow_product(X: Floats, M: Floats) -> Floats:
+    """Return X @ M for an M of a few times NARROW columns, too small to pay for a call to BLAS."""
+    product = np.empty((len(X), M.shape[1]), np.float32)
+    # Two rows by two runs of lanes fill the processor's registers.
+    for i in range(0, len(X), 2):
+        other = min(i + 1, len(X) - 1)
+        for k in range(0, M.shape[1], NARROW):
+            a = b = c = d = spread(0)
+            for j in range(len(M)):
+                left, right = load(M, j, k), load(M, j, k + WIDTH)
+                x, y = spread(X[i, j]), spread(X[other, j])
+                a, b = multiply_add(x, left, a), multiply_add(x, right, b)
+                c, d = multiply_add(y, left, c), multiply_add(y, right, d)
+            store(product, i, k, a)
+            store(product, i, k + WIDTH, b)
+            store(product, other, k, c)
+            store(product, other, k + WIDTH, d)
+    return product
+
+
+@njit(cache=True, nogil=True)
+def row_products(X: Floats, few: Floats) -> Floats:
+    """Return X @ fewᵀ, padded with columns of zeros."""
+    M = np.zeros((few.shape[1], -(-len(few) // NARROW) * NARROW), np.float32)
+    for i in range(len(few)):
+        for j in range(len(M)):
+            M[j, i] = few[i, j]
+    return narrow_product(X, M)
 
 
 @njit(cache=True, nogil=True, fastmath=True, _nrt=False)

@@ -1,11 +1,11 @@
 """What ties a user to blogs, read afresh for every request."""
 
-import json
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import numpy as np
+from pydantic_core import from_json
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -50,7 +50,7 @@ def read_ties(connection: Connection, user: str, shared_ids: bool, followers: in
     return Ties(
         user=NO_KEY if key is None else key,
         change=-1 if change is None else change,
-        interests=tuple(json.loads(interests or "[]")),
+        interests=tuple(from_json(interests or "[]")),
         active=bool(active),
         closed=union(follows_now, _keys(shut)),
         follows=follows_now,
@@ -67,7 +67,8 @@ def read_activity(connection: Connection, user: int) -> list[tuple[Keys, Keys]]:
         [(blog, min(count, limits.COUNT)) for kind, blog, count in rows if kind == wanted]
         for wanted in ("like", "reblog")
     ]
-    return [tuple(np.array(pairs, np.int32).reshape(-1, 2).T.copy()) for pairs in given]
+    columns = [np.array(pairs, np.int32).reshape(-1, 2).T.copy() for pairs in given]
+    return [(each[0], each[1]) for each in columns]
 
 
 def users_open_to(

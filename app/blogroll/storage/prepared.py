@@ -1,8 +1,8 @@
 """Queries that run on every request."""
 
-import json
 from typing import Any
 
+from pydantic_core import to_json
 from sqlalchemy import Connection, Select
 
 
@@ -26,9 +26,9 @@ class Prepared:
             self._compiled[name] = (expanded.statement, dict(expanded.parameters))
         text, constants = self._compiled[name]
         if name == "sqlite":
-            values = {
-                key: json.dumps(value) if isinstance(value, list) else value for key, value in values.items()
-            }
+            for key, value in values.items():
+                if isinstance(value, list):
+                    values[key] = to_json(value).decode()
         cursor = connection.connection.cursor()
         cursor.execute(text, constants | values)
         return list(cursor.fetchall())

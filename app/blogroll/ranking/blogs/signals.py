@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.projection import unit_rows
 from blogroll.models.arrays import Entries, Offsets, Rows, variable
+from blogroll.models.products import row_products
 from blogroll.models.simd import dot as dense_dot
 from blogroll.models.vote_kernels import TINY, each, look_up, peak, row_of, stack
 from blogroll.models.walk_kernels import ROW_LIMIT, block, dot, lengths, products
@@ -62,14 +63,19 @@ def measure(
         taste.as_blog,
         sheet,
     )
-    likeness = blogs.V @ unit_rows(followed.V).T
-    embeddings = blogs.embedding @ followed.embedding.T
-    _likeness_to_follows(records, likeness, overlaps, embeddings, graph.followers, followed.keys)
+    likeness = _likeness_to_follows(
+        records,
+        (blogs.V, followed.V),
+        (blogs.embedding, followed.embedding),
+        overlaps,
+        graph.followers,
+        followed.keys,
+    )
     counts = len(asker.follows), len(asker.followers), len(taste.terms.keys)
     _standing(records, graph.followers[0], evidence, blogs.keys, blogs.appeal, terms[0], counts, sheet)
     if taste.dismissed:
         records["like_dismissed"] = _likeness_to_dismissed(blogs, taste.dismissed)
-    return Measures(rows, likeness)
+    return Measures(rows, likeness[:, : len(followed.keys)])
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -196,9 +202,15 @@ def _content(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _likeness_to_follows(
-    records: Records, factors: Floats, terms: Floats, embedding: Floats, followers: Rows, followed: Keys
-) -> None:
-    """Each matrix has a column a followed blog. `factors` becomes the sum of their cosines and the terms'."""
+    records: Records,
+    Vs: tuple[Floats, Floats],
+    embeddings: tuple[Floats, Floats],
+    terms: Floats,
+    followers: Rows,
+    followed: Keys,
+) -> Floats:
+    """Pairs hold the candidates' rows and the followed blogs'. Return the `likeness` of Measures."""
+    factors, embedding = row_products(Vs[0], unit_rows(Vs[1])), row_products(*embeddings)
     count, rare = len(followed), rarity(followers, followed)
     for i in range(len(records) if count else 0):
         row, zero = records[i], np.float32(0)
@@ -229,6 +241,7 @@ def _likeness_to_follows(
             nearest_term,
             nearest_embedding,
         )
+    return factors
 
 
 def _likeness_to_dismissed(blogs: BlogTable, dismissed: BlogTable) -> Floats:
