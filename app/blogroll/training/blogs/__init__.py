@@ -9,7 +9,7 @@ from blogroll.arrays import Mask
 from blogroll.features.space import Encoder
 from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.ranking.blogs.model import BlogModel
-from blogroll.ranking.blogs.ranker import BlogRanker
+from blogroll.ranking.blogs.ranker import BlogRanker, Case
 from blogroll.ranking.blogs.scoring import Scorer
 from blogroll.ranking.catalogue import Catalogue
 from blogroll.storage.snapshot import Snapshot
@@ -49,9 +49,7 @@ def train_blogs(
     for user, example in _examples(site, tuning.recipe, rng, seed, progress):
         (checks if held_out[user] else lessons).append(example)
     progress("Fitting the blog rankers")
-    scorers: dict[str, Scorer] = {
-        case: fit_scorer([each for each in lessons if each.case == case], seed) for case in TASKS
-    }
+    scorers: dict[str, Scorer] = {case: fit_scorer(_lessons_for(case, lessons), seed) for case in TASKS}
     figures = validate(checks, scorers)
     del lessons, checks
 
@@ -86,6 +84,14 @@ def _examples(
                     ranker.admit(*arrivals)
                     asked = asked[: wanted // rounds // 2]  # each costs twice as much, and has more answers
                 yield from ((question.asker.user, sit(ranker, task, question, rng)) for question in asked)
+
+
+def _lessons_for(case: Case, lessons: list[Example]) -> list[Example]:
+    """A small site has few newcomers to learn from, and known users teach much the same about follows."""
+    own = [each for each in lessons if each.case == case]
+    if case != "starting":
+        return own
+    return own + [each for each in lessons if each.case == "known"][: max(0, MOST_QUESTIONS - len(own))]
 
 
 def _chosen(recipe: Recipe, model: BlogModel) -> dict[str, float]:

@@ -18,6 +18,7 @@ LEAST_EXAMPLES = 20  # lists in which a signal varies, before its weight is lear
 RIVALS = 300  # new blogs drawn for each question about them
 CLOSE_RIVALS = 80  # of those, the ones learned from in full; a tenth of the others stand for the rest
 LIST_LENGTH = 10
+NETWORK = ListwiseConfig(learning_rate=6e-3, decay=1e-3)
 
 TASKS: dict[Case, str] = {
     "known": "known users",
@@ -67,7 +68,7 @@ def fit_scorer(examples: Sequence[Example], seed: int) -> Scorer:
     unlearned = (varied < LEAST_EXAMPLES) & (BLEND.weights != 0)
     for rows, _ in lists:
         rows[:, unlearned] = 0
-    return Scorer(BLEND.weights * unlearned, fit_network(lists, ListwiseConfig(), seed))
+    return Scorer(BLEND.weights * unlearned, fit_network(lists, NETWORK, seed))
 
 
 def validate(examples: Sequence[Example], scorers: dict[str, Scorer]) -> list[Figure]:
