@@ -30,11 +30,11 @@ def train_and_lose_a_node(settings):
 
 
 def _scores(settings, version):
-    """Products of MC's factors, and of IMC's. Factors themselves are only defined up to a rotation."""
+    """MC's scores and IMC's. Factors themselves are only defined up to a rotation."""
     with closing(Database.open(settings)) as database:
         model = ModelStore.open(settings).load(Model, version, database).blogs
     users, blogs = model.users, model.blogs.table
-    return blogs.V @ blogs.V.T, with_constant(users.embedding) @ model.W @ blogs.YH.T
+    return users.U @ blogs.V.T, with_constant(users.embedding) @ model.W @ blogs.YH.T
 
 
 def _drill():

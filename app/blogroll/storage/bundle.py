@@ -94,7 +94,7 @@ class _Writer:
                 }
 
     def _array(self, array: NDArray[Any], place: str) -> str:
-        if array.dtype == np.float32 and not np.isfinite(array).all():
+        if array.dtype in (np.float16, np.float32) and not np.isfinite(array).all():
             raise _not_finite(place)
         if id(array) not in self._arrays:
             self._arrays[id(array)] = self._name(place, "npy")

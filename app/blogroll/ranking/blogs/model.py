@@ -19,6 +19,7 @@ from blogroll.ranking.blogs.table import Shelf
 class UserTable:
     """One row a user, by key."""
 
+    U: NDArray[np.float16]  # MC factors, for other tools to read; a request folds in the present follows
     embedding: NDArray[np.float16]
     terms: Sparse
     postings: Sparse  # terms × users with follows, heaviest first

@@ -61,7 +61,7 @@ def fit_model(site: Site, recipe: Recipe, seed: int, *, with_audience: bool = Fa
     if with_audience:
         shown = thinned(np.flatnonzero(blogs.degrees), _INDEX_QUERIES)
         audience = _index_users(users, U, X, W, user_map, np.hstack([V[shown], imc_factors(Y[shown], H)]))
-    halves = X.astype(np.float16)
+    halves = U.astype(np.float16), X.astype(np.float16)
     del U, X
 
     mapped, appeal = blog_map.apply(site.blogs.terms, Y)
@@ -85,7 +85,7 @@ def fit_model(site: Site, recipe: Recipe, seed: int, *, with_audience: bool = Fa
         blog_embedder=blog_embedder,
         user_map=user_map,
         blog_map=blog_map,
-        users=_user_table(users, halves, graph, blogs.degrees),
+        users=_user_table(users, *halves, graph, blogs.degrees),
         blogs=_blog_shelf(table, graph, waiting),
         index=index,
         graph=graph,
@@ -112,7 +112,9 @@ def _index_users(
     return TieredIndex.build(np.hstack([U, imc_factors(X, W)]), blogs)
 
 
-def _user_table(users: Side, X: NDArray[np.float16], graph: Graph, fame: Keys) -> UserTable:
+def _user_table(
+    users: Side, U: NDArray[np.float16], X: NDArray[np.float16], graph: Graph, fame: Keys
+) -> UserTable:
     terms = users.features.terms
     voters = terms.take(np.where(users.degrees, np.arange(len(terms)), NO_KEY).astype(np.int32))
     postings = voters.transposed(POSTINGS)
@@ -122,7 +124,7 @@ def _user_table(users: Side, X: NDArray[np.float16], graph: Graph, fame: Keys) -
     hints = nearest_rows(
         shares, graph.follows, (fame.clip(1) ** -0.15).astype(np.float32), HINTS, _HINT_BUDGET
     )
-    return UserTable(X, terms, postings, replace(hints, data=np.power(hints.data, np.float32(3))))
+    return UserTable(U, X, terms, postings, replace(hints, data=np.power(hints.data, np.float32(3))))
 
 
 def _blog_shelf(table: BlogTable, graph: Graph, proxied: Mask) -> Shelf:
