@@ -10,6 +10,7 @@ from blogroll.features.space import Encoder
 from blogroll.ranking.blogs.projection import with_constant
 from blogroll.ranking.blogs.question import Asker
 from blogroll.ranking.blogs.ranker import BlogRanker
+from blogroll.ranking.blogs.scoring import Scorer
 from blogroll.ranking.eligible import Eligible, Pool
 from blogroll.storage.entities import Content, Profile
 from tests.ranking.planted import BLOGS, TOPICS, keys, open_to, plant, topics_for, train, with_owners, words
@@ -130,3 +131,13 @@ def test_a_reason_names_what_moved_the_score(ranker):
     )
     assert reason(Asker(follows=keys(6))).blogs == (6,)
     assert reason(Asker(follows=keys(6), liked=keys(1), like_counts=keys(9)), blog=1).kind == "activity"
+
+
+def test_a_blog_that_owes_nothing_to_any_lead_gets_the_main_reason(trained):
+    model, encoder = trained
+    contrary = Scorer.fixed({"profile_terms": -50})
+    ranker = BlogRanker(replace(model, scorers={"new user": contrary, "starting": contrary}), encoder)
+    for follows, kind in ((keys(), "interests"), (keys(6), "similar")):
+        asker = Asker(follows=follows, content=about(2))
+        ranking = ranker.rank(asker, open_to(asker), BLOGS)
+        assert {reason.kind for reason in ranking.reasons(ranking.keys)} == {kind}

@@ -60,20 +60,18 @@ class Explainer:
             profile = "activity"
         main = "similar" if len(self.taste.followed) else profile
         trials = _without_leads(self.measures.rows, positions, _signals_by_kind(main, profile))
-        scores = self.scorer.score(trials).reshape(len(_KINDS), -1)
-        # A blog with no lead of any kind is there for what brought all the candidates.
-        scores[_KINDS.index(main)] -= 1e-3
-        return [_KINDS[kind] for kind in scores.argmin(axis=0).tolist()]
+        scores, usual = self.scorer.score(trials).reshape(len(_KINDS) + 1, -1), _KINDS.index(main)
+        # A blog that loses by no kind is there for what brought all the candidates.
+        scores[usual] = np.minimum(scores[usual], scores[-1]) - 1e-3
+        return [_KINDS[kind] for kind in scores[:-1].argmin(axis=0).tolist()]
 
     def _alike(self, positions: Keys) -> list[tuple[int, ...]]:
         followed, likeness = self.taste.followed.keys.tolist(), self.measures.likeness[positions]
-        named = []
-        for row, nearest in zip(
-            likeness.tolist(), (-likeness).argsort()[:, :NAMED_BLOGS].tolist(), strict=True
-        ):
-            least = max(row[nearest[0]] / 2, 0)
-            named.append(tuple([followed[i] for i in nearest if row[i] > least]))
-        return named
+        orders = (-likeness).argsort()[:, :NAMED_BLOGS].tolist()
+        return [
+            tuple([followed[i] for i in nearest if row[i] > max(row[nearest[0]] / 2, 0)])
+            for row, nearest in zip(likeness.tolist(), orders, strict=True)
+        ]
 
     def _tags(self, positions: Keys) -> list[tuple[str, ...]]:
         tags = list(dict.fromkeys(map(fold_tag, self.taste.asker.interests)))[:_TAGS_TRIED]
@@ -85,7 +83,7 @@ class Explainer:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _without_leads(rows: Floats, positions: Keys, signals: Floats) -> Floats:
-    """Return the rows at the positions once for each kind of reason, less their leads in its signals."""
+    """Return the rows at the positions once for each row of `signals`, less their leads in those."""
     mean, width = np.zeros(rows.shape[1], np.float32), rows.shape[1]
     for i in range(len(rows)):
         add_scaled(mean, np.float32(1 / len(rows)), rows[i])
@@ -99,7 +97,7 @@ def _without_leads(rows: Floats, positions: Keys, signals: Floats) -> Floats:
 
 @cache
 def _signals_by_kind(taste: ReasonKind, profile: ReasonKind) -> Floats:
-    """Return 1 where a signal speaks for a kind of reason, in the shape (kinds, signals)."""
+    """Return a row for each kind of reason, with 1 for the signals that speak for it, and one of zeros."""
     meanings: dict[str, str] = {"taste": taste, "interests": profile}
     kinds = [meanings.get(ground, ground) for ground, group in SIGNALS.items() for _ in group]
-    return np.array([[kind == each for each in kinds] for kind in _KINDS], np.float32)
+    return np.array([[kind == each for each in kinds] for kind in (*_KINDS, None)], np.float32)
