@@ -21,4 +21,6 @@ class Topics:
         span, width = slice(starts[0], starts[-1]), self.count + 1
         cells = np.arange(0, len(rows) * width, width).repeat(starts[1:] - starts[:-1])
         cells += self.of_column[terms.indices[span]]
-        return unit_rows(np.bincount(cells, terms.data[span], len(rows) * width).reshape(-1, width)[:, :-1])
+        sums = np.bincount(cells, terms.data[span], len(rows) * width).reshape(-1, width)
+        # Sums of nothing are integers, and a kernel is compiled anew for each type and layout.
+        return unit_rows(np.ascontiguousarray(sums[:, :-1], np.float64))

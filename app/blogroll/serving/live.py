@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 from blogroll.arrays import Keys, no_keys
 from blogroll.errors import UnavailableError
 from blogroll.features.space import Encoder
-from blogroll.ranking.blogs.question import Asker
 from blogroll.ranking.blogs.ranker import BlogRanker
+from blogroll.ranking.blogs.warming import warm_up
 from blogroll.ranking.catalogue import Catalogue
 from blogroll.ranking.eligible import Eligible
 from blogroll.ranking.model import Model
@@ -20,7 +20,7 @@ from blogroll.serving.lock import SharedLock
 from blogroll.serving.tags import LiveTags
 from blogroll.settings import Settings
 from blogroll.storage.changes import read_changed_blogs, read_changed_posts, read_post_keys
-from blogroll.storage.entities import Content, Profile
+from blogroll.storage.entities import Content
 from blogroll.storage.history import has_been_through
 from blogroll.storage.listings import count_followers, read_admirers, read_last_blog_change
 from blogroll.storage.live_contents import read_blog_contents
@@ -55,7 +55,7 @@ class Live:
         self.blog_change = -1
         self.revision = uuid4().hex  # names this object as it is now, unlike any other
         self._shared_ids = settings.shared_ids
-        self._encoder = encoder
+        self._blog_model, self._encoder = model.blogs if model else None, encoder
         self._post_count = len(model.catalogue.post_blog) if model else 0
         self._follows_counted = 0
         self._counted = (-1, 0.0)  # at which change, and when
@@ -125,17 +125,9 @@ class Live:
     def warm(self) -> None:
         """Load the compiled kernels now, so that no request waits for them."""
         self.tags.warm()
-        eligible = Eligible(self.catalogue.pools(Filters()).live, no_keys())
-        if self.ranker is None or not len(self.popular):
-            return
-        some = np.sort(self.popular[:3])
-        profile = Content(Profile(text="warm", tags=("warm",)))
-        for asker in (Asker(), Asker(user=0, follows=some, dismissed=some[:1], content=profile)):
-            ranking = self.ranker.rank(asker, eligible, 10)
-            ranking.reasons(ranking.keys)
-            self.ranker.rank_among(asker, some)
-        self.ranker.similar(int(some[0]), eligible, 10)
-        self.ranker.audience(int(some[0]), 10)
+        Eligible(self.catalogue.pools(Filters()).live, no_keys()).keep(no_keys())
+        if self._blog_model and self._encoder:
+            warm_up(self._blog_model, self._encoder)
 
     def _project(self, connection: Connection, site: Site, keys: Keys) -> None:
         """Requests are waiting, so no network runs here."""

@@ -127,7 +127,7 @@ class LiveTags:
 
     def warm(self) -> None:
         """Load the compiled kernels now, so that no request waits for them."""
-        names = tuple(self._census.names[:2]) or ("warm",)
+        names = (*self._census.names[:2], "warm", "warmer")[:2]
         use = Use(NO_KEY, 0, names, names, NO_KEY, NO_KEY, public=False, adult=False, by_writer=True)
         author = Author.of(NO_KEY, NO_KEY, [use], (), np.zeros(1, np.int32))
         post = int(self._model.ledger.posts.max(initial=NO_KEY))
