@@ -4,7 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from blogroll.models.index import GrowingIndex, TieredIndex
+from blogroll.models.growing_index import GrowingIndex
+from blogroll.models.index import TieredIndex
 from blogroll.storage import bundle
 from tests.models import dense
 

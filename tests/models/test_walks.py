@@ -5,7 +5,7 @@ from scipy.sparse import csr_array, random_array
 
 from blogroll.models.row_regression import regress
 from blogroll.models.sheet import sheet_for
-from blogroll.models.vote_kernels import TINY, peak
+from blogroll.models.vote_kernels import TINY, largest, peak
 from blogroll.models.walk_kernels import take_dense
 from blogroll.models.walks import Sparse, Votes, nearest_rows
 
@@ -56,7 +56,7 @@ def test_the_top_is_the_largest_of_what_is_allowed(seed):
     ordered = votes.keys[np.argsort(-votes.values)][: np.count_nonzero(votes.values > 0)].tolist()
     assert votes.top(count).keys.tolist() == ordered[:count]
     allowed = [key for key in ordered if mask[key] and key not in excluded]
-    assert votes.top(count, mask, excluded).keys.tolist() == allowed[:count]
+    assert largest(votes[:], count, mask, excluded)[0].tolist() == allowed[:count]
 
 
 @given(seeds)

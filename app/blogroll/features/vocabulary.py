@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.terms import Hashes, hash_terms, once_each, terms_of
 from blogroll.models.arrays import Offsets
+from blogroll.models.walk_kernels import ROW_LIMIT
 from blogroll.models.walks import Sparse
 from blogroll.storage.entities import Content, Profile
 
 MOST_TERMS = 2**18
-ROW_TERMS = 400  # a row keeps its heaviest terms, so that memory follows the number of rows
+# A row keeps its heaviest terms, so that memory follows the number of rows. Kernels would read no more.
+ROW_TERMS = int(ROW_LIMIT)
 _BUCKET_SHIFT = 46  # leaves the 18 leading bits of a hash
 
 

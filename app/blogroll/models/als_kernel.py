@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 
 from blogroll.models.arrays import Floats, Keys, Offsets
-from blogroll.models.lanes import WIDTH, load, multiply_add, prefetch, spread, store, total
+from blogroll.models.lanes import WIDTH, broadcast, load, multiply_add, prefetch, store, total
 
 # Tolerances bound the residual, relative to the solution.
 SWEEP_TOLERANCE = 1e-2
@@ -35,11 +35,11 @@ def solve_rows(
     for row in range(len(U)):
         for k in range(0, V.shape[1], WIDTH):
             store(scratch, SOLUTION, k, load(U, row, k))
-            store(scratch, RESIDUAL, k, spread(0))
+            store(scratch, RESIDUAL, k, broadcast(0))
         _solve(V, indices, indptr[row], indptr[row + 1], scratch, confidence, steps, SWEEP_TOLERANCE)
         for k in range(0, V.shape[1], WIDTH):
-            kept = multiply_add(spread(1 - stride), load(U, row, k), spread(0))
-            store(U, row, k, multiply_add(spread(stride), load(scratch, SOLUTION, k), kept))
+            kept = multiply_add(broadcast(1 - stride), load(U, row, k), broadcast(0))
+            store(U, row, k, multiply_add(broadcast(stride), load(scratch, SOLUTION, k), kept))
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -87,7 +87,7 @@ def _solve(
 @njit(cache=True, nogil=True, fastmath=True, _nrt=False, forceinline=True)
 def _combine(scratch: Floats, target: int, base: int, scale: float, other: int) -> float:
     """Set target = base + scale × other, and return its squared length."""
-    squares, factor = spread(0), spread(scale)
+    squares, factor = broadcast(0), broadcast(scale)
     for k in range(0, scratch.shape[1], WIDTH):
         value = multiply_add(factor, load(scratch, other, k), load(scratch, base, k))
         store(scratch, target, k, value)
@@ -119,7 +119,7 @@ def _accumulate(
             for ahead in range(first + LOOKAHEAD, min(first + LOOKAHEAD + 4, len(indices))):
                 for k in range(0, width, WIDTH):
                     prefetch(V, indices[ahead], k)
-        d0 = d1 = d2 = d3 = spread(0)
+        d0 = d1 = d2 = d3 = broadcast(0)
         for k in range(0, width, WIDTH):
             x = load(scratch, source, k)
             d0, d1 = multiply_add(load(V, j0, k), x, d0), multiply_add(load(V, j1, k), x, d1)
@@ -128,10 +128,10 @@ def _accumulate(
         s0, s1, s2, s3 = total(d0), m1 * total(d1), m2 * total(d2), m3 * total(d3)
         squares += s0 * s0 + s1 * s1 + s2 * s2 + s3 * s3
         w0, w1, w2, w3 = (
-            spread(a + b * s0),
-            spread(m1 * a + b * s1),
-            spread(m2 * a + b * s2),
-            spread(m3 * a + b * s3),
+            broadcast(a + b * s0),
+            broadcast(m1 * a + b * s1),
+            broadcast(m2 * a + b * s2),
+            broadcast(m3 * a + b * s3),
         )
         for k in range(0, width, WIDTH):
             sums = multiply_add(

@@ -1,4 +1,4 @@
-"""Names for the array types of the models, which import nothing from the other layers."""
+"""The types that the models and their kernels take. Models import nothing from the other layers."""
 
 import numpy as np
 from numpy.typing import NDArray

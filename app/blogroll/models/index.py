@@ -152,35 +152,10 @@ class TieredIndex:
         return keys[best], scores[best]
 
 
-class GrowingIndex:
-    """Exact search over the few vectors that arrive after training. `add` must not run beside a search."""
-
-    def __init__(self, width: int) -> None:
-        self._vectors = np.empty((0, width), np.float32)  # with room to spare after the last
-        self.keys: Keys = np.empty(0, np.int32)
-
-    def add(self, keys: Keys, vectors: Floats) -> None:
-        """Add distinct keys, replacing any earlier vectors of theirs."""
-        stale = np.flatnonzero(np.isin(self.keys, keys))
-        self.keys = np.concatenate([self.keys, keys[len(stale) :]], dtype=np.int32)
-        self.keys[stale] = keys[: len(stale)]
-        if len(self.keys) > len(self._vectors):
-            self._vectors = np.pad(self._vectors, ((0, len(self.keys)), (0, 0)))
-        self._vectors[stale] = vectors[: len(stale)]
-        self._vectors[len(self.keys) - len(keys) + len(stale) : len(self.keys)] = vectors[len(stale) :]
-
-    def search(self, query: Floats, count: int, mask: Mask, excluded: Keys) -> Keys:
-        """Return the keys with the best positive scores that are in `mask`, and not in sorted `excluded`."""
-        return largest((self.keys, self._vectors[: len(self.keys)] @ query), count, mask, excluded)[0]
-
-
 @njit(cache=True, nogil=True, fastmath=True)
 def _most_promising(centres: Floats, radii: Floats, query: Floats, count: int) -> Offsets:
-    promise, reach, least = (
-        np.empty(len(radii), np.float32),
-        np.float32(OPTIMISM * sqrt(dot(query, query))),
-        0.0,
-    )
+    promise, least = np.empty(len(radii), np.float32), 0.0
+    reach = np.float32(OPTIMISM * sqrt(dot(query, query)))
     for cell in range(len(radii)):
         promise[cell] = dot(centres[cell], query) + reach * radii[cell]
         least = min(least, promise[cell])

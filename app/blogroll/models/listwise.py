@@ -24,10 +24,8 @@ class ListwiseConfig:
     decay: float = 3e-3
 
     def __post_init__(self) -> None:
-        if (
-            not (min(self.hidden, self.batch, self.least_steps) >= 1 and self.learning_rate > 0)
-            or self.hidden % NARROW
-        ):
+        positive = min(self.hidden, self.batch, self.least_steps) >= 1 and self.learning_rate > 0
+        if not positive or self.hidden % NARROW:
             raise ValueError(f"out of range: {self}")
 
 

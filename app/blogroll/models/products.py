@@ -5,7 +5,7 @@ from numba import njit
 from scipy.sparse import csr_array
 
 from blogroll.models.arrays import Doubles, Floats, Keys, Offsets
-from blogroll.models.lanes import WIDTH, load, multiply_add, prefetch, spread, store, total
+from blogroll.models.lanes import WIDTH, broadcast, load, multiply_add, prefetch, store, total
 from blogroll.models.threads import BLOCK_ROWS, map_blocks, row_blocks, sparse_blocks
 
 LOOKAHEAD = 8  # entries
@@ -69,10 +69,10 @@ def narrow_product(X: Floats, M: Floats) -> Floats:
     for i in range(0, len(X), 2):
         other = min(i + 1, len(X) - 1)
         for k in range(0, M.shape[1], NARROW):
-            a = b = c = d = spread(0)
+            a = b = c = d = broadcast(0)
             for j in range(len(M)):
                 left, right = load(M, j, k), load(M, j, k + WIDTH)
-                x, y = spread(X[i, j]), spread(X[other, j])
+                x, y = broadcast(X[i, j]), broadcast(X[other, j])
                 a, b = multiply_add(x, left, a), multiply_add(x, right, b)
                 c, d = multiply_add(y, left, c), multiply_add(y, right, d)
             store(product, i, k, a)
@@ -101,7 +101,7 @@ def add_product(indptr: Offsets, indices: Keys, values: Floats, B: Floats, produ
             column, ahead = indices[entry], indices[min(entry + LOOKAHEAD, len(indices) - 1)]
             if column >= len(B):
                 continue
-            value = spread(values[entry])
+            value = broadcast(values[entry])
             for k in range(0, whole, WIDTH):
                 prefetch(B, ahead, k)
                 store(product, row, k, multiply_add(value, load(B, column, k), load(product, row, k)))
@@ -115,7 +115,7 @@ def _sample(indptr: Offsets, indices: Keys, U: Floats, V: Floats, dots: Floats) 
     for row in range(len(U)):
         for entry in range(indptr[row], indptr[row + 1]):
             column, ahead = indices[entry], indices[min(entry + LOOKAHEAD, len(indices) - 1)]
-            sums = spread(0)
+            sums = broadcast(0)
             for k in range(0, whole, WIDTH):
                 prefetch(V, ahead, k)
                 sums = multiply_add(load(U, row, k), load(V, column, k), sums)

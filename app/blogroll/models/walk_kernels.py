@@ -5,8 +5,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from blogroll.models.arrays import Entries, Floats, Keys, Offsets, Rows, variable
-from blogroll.models.lanes import WIDTH, load, multiply_add, prefetch, prefetch_entry, store
-from blogroll.models.lanes import spread as in_every_lane
+from blogroll.models.lanes import WIDTH, broadcast, load, multiply_add, prefetch, prefetch_entry, store
 from blogroll.models.sheet import cell, enumerate_keys, wipe, write
 from blogroll.models.vote_kernels import largest
 
@@ -80,6 +79,7 @@ def spread(matrix: Rows, votes: Entries, budget: int, sheet: Floats) -> Entries:
 
 @njit(cache=True, nogil=True, fastmath=True)
 def dot(matrix: Rows, rows: Keys, votes: Entries, limit: int, sheet: Floats) -> Floats:
+    """Return matrix[rows] · votes."""
     (_, indices, data), (keys, values), sums = matrix, votes, np.zeros(len(rows), np.float32)
     if not len(keys):
         return sums
@@ -125,9 +125,9 @@ def products(matrix: Rows, rows: Keys, few: Rows, limit: int, sheet: Floats) -> 
             shared[found], values[found] = number, data[entry]
             found += np.uint64(number != 0)
         for k in range(0, width, WIDTH):
-            total = in_every_lane(0)
+            total = broadcast(0)
             for hit in range(found):
-                total = multiply_add(in_every_lane(values[hit]), load(transposed, shared[hit], k), total)
+                total = multiply_add(broadcast(values[hit]), load(transposed, shared[hit], k), total)
             store(sums, i, k, total)
     wipe(sheet, few_columns)
     return sums

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from scipy.sparse import csr_array
 
 from blogroll.models import walk_kernels as kernels
-from blogroll.models.arrays import Floats, Keys, Mask, Offsets, Rows
+from blogroll.models.arrays import Floats, Keys, Offsets, Rows
 from blogroll.models.products import add_product
 from blogroll.models.sheet import sheet_for
 from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
@@ -37,11 +37,11 @@ class Votes(NamedTuple):
             return np.zeros(len(keys), np.float32)
         return look_up(self[:], keys, sheet_for(self.keys.item(self.keys.argmax()) + 1))
 
-    def top(self, count: int, mask: Mask | None = None, excluded: Keys | None = None) -> "Votes":
-        """Return at most `count` positive entries, largest first: in `mask`, and not in sorted `excluded`."""
+    def top(self, count: int) -> "Votes":
+        """Return at most `count` positive entries, largest first."""
         if not len(self.keys):
             return self
-        return Votes(*largest(self[:], count, mask, excluded))
+        return Votes(*largest(self[:], count, None, None))
 
     def times(self, factors: ArrayLike) -> "Votes":
         return Votes(self.keys, np.multiply(self.values, factors, dtype=np.float32))
@@ -121,10 +121,8 @@ class Sparse:
             indices, data = self.indices[source], self.data[source]
             importance = data if priority is None else priority[indices]
             # Positive floats sort as their bits do, so one integer sort orders rows and entries at once.
-            ranks = (np.arange(rows.stop - rows.start) << 32).repeat(lengths[rows]) - importance.view(
-                np.int32
-            )
-            order = ranks.argsort(kind="stable")
+            row_ranks = (np.arange(rows.stop - rows.start) << 32).repeat(lengths[rows])
+            order = (row_ranks - importance.view(np.int32)).argsort(kind="stable")
             if most is not None:
                 places = np.arange(source.start, source.stop) - self.indptr[rows].repeat(lengths[rows])
                 order = order[places < most]
@@ -141,6 +139,7 @@ class Sparse:
         return kernels.lengths(self.indptr, rows)
 
     def take(self, rows: Keys) -> "Sparse":
+        """Like `block`, `dot` and `products`, it reads only the first ROW_LIMIT entries of a row."""
         indptr, indices, data = kernels.take(self.arrays, rows, ROW_LIMIT)
         return Sparse(indptr, indices, data, self.columns)
 
@@ -169,9 +168,8 @@ class Sparse:
     def products(self, few: "Sparse", rows: Keys | None = None) -> Floats:
         """Return matrix[rows] · fewᵀ, dense."""
         rows = self.every_row() if rows is None else rows
-        return kernels.products(self.arrays, rows, few.arrays, ROW_LIMIT, sheet_for(self.columns))[
-            :, : len(few)
-        ]
+        padded = kernels.products(self.arrays, rows, few.arrays, ROW_LIMIT, sheet_for(self.columns))
+        return padded[:, : len(few)]
 
     def every_row(self) -> Keys:
         return np.arange(len(self.indptr) - 1, dtype=np.int32)

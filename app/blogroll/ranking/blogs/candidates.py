@@ -5,7 +5,7 @@ from numba import njit
 
 from blogroll.arrays import Floats, Keys, Mask
 from blogroll.models.arrays import Entries, Rows, variable
-from blogroll.models.index import GrowingIndex
+from blogroll.models.growing_index import GrowingIndex
 from blogroll.models.vote_kernels import each, holds, largest, row_of, stack
 from blogroll.models.walk_kernels import spread
 from blogroll.ranking.blogs.evidence import BUDGET, WALKS, Evidence
@@ -54,7 +54,7 @@ class Finder:
         """Return the best BIMC scores of blogs that the asker neither follows nor owns, highest first."""
         asker = taste.asker
         count = FROM_BIMC + min(len(asker.follows), _SPARE_FOR_FOLLOWS)
-        return _unfollowed(self._model.index.search(taste.vector, count), asker.follows, asker.blog)
+        return _new_to_asker(self._model.index.search(taste.vector, count), asker.follows, asker.blog)
 
     def find(
         self, taste: Taste, evidence: Evidence, found: Keys, eligible: Eligible, count: int, sheet: Floats
@@ -86,7 +86,7 @@ class Finder:
 
 
 @njit(cache=True, nogil=True)
-def _unfollowed(found: Entries, follows: Keys, own: int) -> Entries:
+def _new_to_asker(found: Entries, follows: Keys, own: int) -> Entries:
     (keys, scores), kept = found, 0
     for i, key in enumerate(keys):
         keys[kept], scores[kept] = key, scores[i]

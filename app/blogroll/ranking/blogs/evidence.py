@@ -8,7 +8,7 @@ from numba import njit
 from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.models.arrays import Entries, Rows, variable
 from blogroll.models.row_regression import regress
-from blogroll.models.simd import dot as dense_dot
+from blogroll.models.simd import dot as inner
 from blogroll.models.vote_kernels import TINY, each, largest, look_up, peak, stack
 from blogroll.models.walk_kernels import ROW_LIMIT, dot, lengths, spread
 from blogroll.ranking.blogs.graph import GraphArrays, linked, rarity
@@ -32,7 +32,7 @@ WALKS = (
     "admired_neighbours",
     "followees_admire",
 )
-_LEADING_WALKS = 4  # the first
+_LEADING_WALKS = 4  # the first of WALKS, which choose the leaders
 _NOBODY = variable(NO_KEY)
 
 
@@ -73,10 +73,8 @@ def _walk(
     sheet: Floats,
 ) -> Evidence:
     user_terms, postings, hints = by_term
-    followees, rare_follows = (
-        _without(linked(graph.owners, follows), _NOBODY),
-        (follows, rarity(graph.followers, follows)),
-    )
+    followees = _without(linked(graph.owners, follows), _NOBODY)
+    rare_follows = follows, rarity(graph.followers, follows)
     near = [
         _top(spread(graph.followers, rare_follows, BUDGET, sheet), VOTERS + 1),
         _top(spread(postings, terms, BUDGET, sheet), VOTERS + 1),
@@ -90,6 +88,7 @@ def _walk(
         kinship[i] = (cosines[i] + 0.05) * (likeness[i] + 0.03)
     peers, alike = _top((users, cosines), VOTERS), _top((users, likeness), VOTERS)
 
+    # From here on, the order is that of WALKS.
     voters = [
         _sharpened(peers),
         _sharpened(alike),
@@ -105,9 +104,8 @@ def _walk(
     walks.append(spread(graph.neighbours, _top(admired, VOTERS), BUDGET, sheet))
     walks.append(spread(graph.admired, each(followees), BUDGET, sheet))
 
-    leaders, shares = _top(
-        _agreed([_top(walks[i], 2 * LEADERS) for i in range(_LEADING_WALKS)], sheet), LEADERS
-    )
+    favourites = [_top(walks[i], 2 * LEADERS) for i in range(_LEADING_WALKS)]
+    leaders, shares = _top(_agreed(favourites, sheet), LEADERS)
     total = shares.sum() + TINY
     for i in range(len(shares)):
         shares[i] /= total
@@ -142,7 +140,7 @@ def _agreed(lists: list[Entries], sheet: Floats) -> Entries:
 @njit(cache=True, nogil=True)
 def _sharpened(similarities: Entries) -> Entries:
     keys, values = similarities
-    squares, total = np.empty_like(values), dense_dot(values, values) + TINY
+    squares, total = np.empty_like(values), inner(values, values) + TINY
     for i, value in enumerate(values):
         squares[i] = value * value / total
     return keys, squares

@@ -45,13 +45,14 @@ class Graph:
         choosiness = (1 / np.sqrt(np.diff(A.indptr).clip(1))).astype(np.float32)
         followers = follows.transposed(priority=choosiness)
         # RP3β (Paudel et al. 2016), with every degree to the power of one half.
-        rarity = (1 / np.sqrt(np.diff(followers.indptr).clip(1))).astype(np.float32)
-        weights = choosiness[followers.indices] * np.repeat(rarity, np.diff(followers.indptr))
+        obscurity = (1 / np.sqrt(np.diff(followers.indptr).clip(1))).astype(np.float32)
+        weights = choosiness[followers.indices] * np.repeat(obscurity, np.diff(followers.indptr))
         first_step = replace(followers, data=weights)
-        neighbours = nearest_rows(first_step, follows, rarity, NEIGHBOURS, NEIGHBOUR_BUDGET, diagonal=False)
-        followers = replace(
-            followers, data=(1 / np.sqrt(1 + np.diff(A.indptr), dtype=np.float32))[followers.indices]
+        neighbours = nearest_rows(
+            first_step, follows, obscurity, NEIGHBOURS, NEIGHBOUR_BUDGET, diagonal=False
         )
+        by_user = 1 / np.sqrt(1 + np.diff(A.indptr), dtype=np.float32)
+        followers = replace(followers, data=by_user[followers.indices])
         admired = Sparse.of(log_weighted(activity))
         return cls(follows, followers, neighbours, admired, *primary_links(catalogue, A.shape[0]))
 

@@ -34,6 +34,7 @@ _LIKENESS = {"neighbours": 1.0, "terms_nearest": 3.0, "embedding_nearest": 1.0}
 _BY_CONTENT, _BY_AUDIENCE = Scorer.fixed(_LIKENESS), Scorer.fixed(_LIKENESS | {"factors_nearest": 2.0})
 _BY_DISMISSALS = Scorer.fixed({"like_dismissed": SIGNALS["context"]["like_dismissed"]})
 _SPARE_FOR_DISMISSALS = 150
+_LEAST_BEST = 1e-4  # signals are divided by the best BIMC score
 
 
 @dataclass(frozen=True, slots=True)
@@ -140,10 +141,9 @@ class BlogRanker:
         evidence, (found, scores) = find_evidence(taste, model, sheet), self._finder.search(taste)
         if isinstance(choice, Eligible):
             choice = self._finder.find(taste, evidence, found, choice, count, sheet)
-        blogs, best = self._shelves.gather(choice), max([*scores[:1].tolist(), 1e-4])
-        return Examination(
-            taste, self._case(taste.asker), blogs, measure(taste, evidence, best, blogs, model, sheet)
-        )
+        blogs, best = self._shelves.gather(choice), max([*scores[:1].tolist(), _LEAST_BEST])
+        measures = measure(taste, evidence, best, blogs, model, sheet)
+        return Examination(taste, self._case(taste.asker), blogs, measures)
 
     def _case(self, asker: Asker) -> Case:
         if len(asker.followers) or len(asker.follows) > STARTING_FOLLOWS:

@@ -13,7 +13,7 @@ from blogroll.arrays import NO_KEY, Floats, Keys
 from blogroll.features.projection import unit_rows
 from blogroll.models.arrays import Entries, Offsets, Rows, variable
 from blogroll.models.products import row_products
-from blogroll.models.simd import dot as dense_dot
+from blogroll.models.simd import dot as inner
 from blogroll.models.vote_kernels import TINY, each, look_up, peak, row_of, stack
 from blogroll.models.walk_kernels import ROW_LIMIT, block, dot, lengths, products
 from blogroll.ranking.blogs.evidence import WALKS, Evidence
@@ -80,7 +80,7 @@ def measure(
 
 @njit(cache=True, nogil=True, fastmath=True)
 def _length(vector: Floats) -> float:
-    return np.sqrt(dense_dot(vector, vector)) + TINY
+    return np.sqrt(inner(vector, vector)) + TINY
 
 
 @njit(cache=True, nogil=True, fastmath=True)
@@ -99,15 +99,15 @@ def _factors(
     u_length, mapped_length, own_length = _length(u), _length(mapped_u), _length(own)
     for i in range(len(records)):
         row, v = records[i], V[i]
-        row.norm, row.mc, row.imc = _length(v), dense_dot(v, u), dense_dot(YH[i], Wx) / best
+        row.norm, row.mc, row.imc = _length(v), inner(v, u), inner(YH[i], Wx) / best
         row.bimc = row.mc / best + row.imc
         row.direction = row.mc / row.norm / u_length
-        row.mapped = dense_dot(v, mapped_u)
+        row.mapped = inner(v, mapped_u)
         row.mapped_direction = row.mapped / row.norm / mapped_length
-        row.content_mc = dense_dot(mapped[i], u)
+        row.content_mc = inner(mapped[i], u)
         row.content = row.content_mc / best
         row.content_direction = row.content_mc / _length(mapped[i]) / u_length
-        row.shared_audience = dense_dot(v, own) / row.norm / own_length
+        row.shared_audience = inner(v, own) / row.norm / own_length
 
 
 @njit(cache=True, nogil=True)
@@ -117,12 +117,8 @@ def _walks(rows: Floats, columns: Offsets, walks: Rows, keys: Keys, proxies: Row
     every = np.arange(len(keys), dtype=np.int32)
     for walk in range(len(columns)):
         found = row_of(walks, walk)
-        relative, absolute, borrowed, best = (
-            columns[walk, 0],
-            columns[walk, 1],
-            columns[walk, 2],
-            peak(found[1]),
-        )
+        relative, absolute, borrowed = columns[walk, 0], columns[walk, 1], columns[walk, 2]
+        best = peak(found[1])
         for i in range(len(keys)):
             rows[i, relative], rows[i, absolute] = votes[walk, 1 + i] / best, votes[walk, 1 + i]
         if borrowed != NO_KEY and len(proxies[1]):
@@ -144,10 +140,8 @@ def _ties(
     owners, every = linked(graph.owners, keys), np.arange(len(keys), dtype=np.int32)
     followers, (follows, rarities) = evidence.followers, evidence.follows
     sought = stack([evidence.follows, (followers, rarity(graph.followers, followers)), evidence.leaders])
-    shared, breadths = (
-        products(graph.follows, owners, sought, ROW_LIMIT, sheet),
-        lengths(graph.follows[0], owners),
-    )
+    shared = products(graph.follows, owners, sought, ROW_LIMIT, sheet)
+    breadths = lengths(graph.follows[0], owners)
     admires = dot(graph.admired, owners, each(np.full(int(own != NO_KEY), own, np.int32)), ROW_LIMIT, sheet)
     near_leaders = dot(graph.neighbours, keys, evidence.leaders, _NEAREST, sheet)
     follows_you = look_up(each(followers), keys, sheet)
@@ -192,11 +186,9 @@ def _content(
     cosines = products(terms, np.arange(len(records), dtype=np.int32), stack(sought), ROW_LIMIT, sheet)
     for i in range(len(records)):
         # Roots, because one interest among a blog's hundreds of terms makes a small cosine.
-        records[i].profile_terms, records[i].wishes = (
-            np.sqrt(cosines[i, count]),
-            np.sqrt(cosines[i, count + 1]),
-        )
-        records[i].profile_embedding = dense_dot(embedding[i], as_blog)
+        records[i].profile_terms = np.sqrt(cosines[i, count])
+        records[i].wishes = np.sqrt(cosines[i, count + 1])
+        records[i].profile_embedding = inner(embedding[i], as_blog)
     return cosines
 
 
@@ -221,26 +213,16 @@ def _likeness_to_follows(
             factor, term = factors[i, j] * scale, terms[i, j]
             factors[i, j], square = factor + term, factor * max(factor, zero)
             factor_sum, factor_powers = factor_sum + factor, factor_powers + square * square
-            term_sum, term_squares, rare_sum = (
-                term_sum + term,
-                term_squares + term * term,
-                rare_sum + rare[j] * term,
-            )
+            term_sum, term_squares = term_sum + term, term_squares + term * term
+            rare_sum += rare[j] * term
             embedding_sum += embedding[i, j]
             nearest_factor, nearest_term = max(nearest_factor, factor), max(nearest_term, term)
             nearest_embedding = max(nearest_embedding, embedding[i, j])
         row.factors_mean, row.factors_near = factor_sum / count, factor_powers / count
-        row.terms_mean, row.terms_near, row.terms_rare = (
-            term_sum / count,
-            term_squares / count,
-            rare_sum / count,
-        )
-        row.embedding_mean = embedding_sum / count
-        row.factors_nearest, row.terms_nearest, row.embedding_nearest = (
-            nearest_factor,
-            nearest_term,
-            nearest_embedding,
-        )
+        row.terms_mean, row.terms_near = term_sum / count, term_squares / count
+        row.terms_rare, row.embedding_mean = rare_sum / count, embedding_sum / count
+        row.factors_nearest, row.terms_nearest = nearest_factor, nearest_term
+        row.embedding_nearest = nearest_embedding
     return factors
 
 
@@ -267,11 +249,8 @@ def _standing(
     for followers in lengths(follower_starts, follows):
         usual_fame += np.log1p(followers) / len(follows)
     returns = look_up(each(evidence.followers), follows, sheet).sum() / (counts[1] + 1)
-    asker_follows, asker_followers, asker_terms = (
-        np.log1p(counts[0]),
-        np.log1p(counts[1]),
-        np.log1p(counts[2]),
-    )
+    asker_follows, asker_followers = np.log1p(counts[0]), np.log1p(counts[1])
+    asker_terms = np.log1p(counts[2])
     for i, followers in enumerate(lengths(follower_starts, keys)):
         row = records[i]
         row.fame, row.appeal = np.log1p(followers), appeal[i]

@@ -48,10 +48,8 @@ class Taste:
         if asker.wishes:
             wishes = encoder.space.vocabulary.weigh([Content(asker.wishes)]).row(0)
         dismissed = _sample(asker.dismissed, COMPARED_BLOGS)
-        u, Wx = (
-            place_user(V, mapped, model.gram, model.mc, model.patience),
-            imc_factors(embedding, model.W)[0],
-        )
+        u = place_user(V, mapped, model.gram, model.mc, model.patience)
+        Wx = imc_factors(embedding, model.W)[0]
         return cls(
             asker=asker,
             follows=follows,

@@ -30,9 +30,8 @@ class Habits:
         tags = Sparse.of_ones(starts, numbers)
         times = np.maximum([use.time for use in uses], _LONG_AGO)
         ages = (times[:1] - times) / _HOUR
-        places = (ages.searchsorted(ages, "left") + ages.searchsorted(ages, "right") - 1).astype(
-            np.float32
-        ) / 2
+        first, last = ages.searchsorted(ages, "left"), ages.searchsorted(ages, "right") - 1
+        places = (first + last).astype(np.float32) / 2
         weights = 1 / (1 + places)
         shares = tags.spread(
             Votes(np.arange(len(uses), dtype=np.int32), weights / weights.sum()), len(numbers)

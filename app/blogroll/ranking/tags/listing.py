@@ -116,9 +116,8 @@ class Listing:
         """Return the chosen tags that most often come with a tag, for everyone or for this author."""
         scope, column = self.scope, np.array([tag], np.int32)
         chosen = scope.chosen[:CONTEXT_TAGS]
-        ties = self._model.counts.related.block(chosen, column) + scope.habits.uses_of(
-            chosen
-        ).T @ scope.habits.uses_of(column)
+        own_ties = scope.habits.uses_of(chosen).T @ scope.habits.uses_of(column)
+        ties = self._model.counts.related.block(chosen, column) + own_ties
         named = Votes(chosen, ties[:, 0] * scope.may_see(chosen)).top(COMPANIONS).keys.tolist()
         return tuple(scope.spelling(tag) for tag in named if scope.name(tag) not in scope.question.banned)
 
@@ -136,8 +135,7 @@ class Listing:
     def _first_offerable(self, tags: Keys, count: int, *, typed: bool = False) -> Keys:
         """Most tags pass, so the first few are tried before the rest."""
         for some in (tags[: 2 * count], tags):
-            if len(passed := some[self.scope.offerable(some, typed=typed)]) >= count or len(some) == len(
-                tags
-            ):
+            passed = some[self.scope.offerable(some, typed=typed)]
+            if len(passed) >= count or len(some) == len(tags):
                 break
         return passed[:count]

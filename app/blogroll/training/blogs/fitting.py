@@ -46,10 +46,8 @@ def fit_model(site: Site, recipe: Recipe, seed: int, *, with_audience: bool = Fa
     U, V = fit_mc(A, recipe.mc, seed, cluster=site.cluster)
     gram = gram_diagonal(V)
     users, blogs = Side.both(site, A, seed)
-    user_embedder, blog_embedder = (
-        users.fit_embedder(recipe.users.weights),
-        blogs.fit_embedder(recipe.blogs.weights),
-    )
+    user_embedder = users.fit_embedder(recipe.users.weights)
+    blog_embedder = blogs.fit_embedder(recipe.blogs.weights)
     X, Y = users.embed(user_embedder), blogs.embed(blog_embedder)
     user_map, blog_map = users.fit_map(X, U, recipe.users), blogs.fit_map(Y, V, recipe.blogs)
     imc = ImcConfig(recipe.imc_rank, recipe.mc.confidence, recipe.imc_regularization)
