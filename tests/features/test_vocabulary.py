@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.feature_extraction.text import TfidfVectorizer
 
-from blogroll.features.terms import Kind
+from blogroll.features.terms import Kind, hash_terms, once_each
 from blogroll.features.vocabulary import ROW_TERMS, Vocabulary
 from blogroll.storage.entities import Content, Post, Profile
 
@@ -62,3 +62,13 @@ def test_any_text_gives_a_unit_row_or_none(text, tokens):
     content = about(text, tags=tokens, attributes=tokens, language=text)
     row = Vocabulary.fit([content]).weigh([content]).to_scipy()
     assert row.nnz == 0 or np.isclose(np.linalg.norm(row.data), 1)
+
+
+@given(st.lists(st.lists(st.integers(0, 12))))
+def test_a_document_counts_once_for_each_of_its_terms(documents):
+    def hashed(documents):
+        return next(
+            hash_terms((b" ".join(b"%d" % word for word in each), b"", b"", b"") for each in documents)
+        )
+
+    assert once_each(*hashed(documents)).tolist() == hashed(map(dict.fromkeys, documents))[1].tolist()
