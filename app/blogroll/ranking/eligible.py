@@ -1,6 +1,7 @@
 """The blogs that one request may be answered with."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -13,11 +14,16 @@ class Pool:
     """The blogs that pass a set of filters. Many requests share one, so it is never altered."""
 
     mask: Mask  # by blog key
-    keys: Keys  # where the mask is true, ascending
+    size: int
 
     @classmethod
     def of(cls, mask: Mask) -> "Pool":
-        return cls(mask, np.flatnonzero(mask).astype(np.int32))
+        return cls(mask, int(np.count_nonzero(mask)))
+
+    @cached_property
+    def keys(self) -> Keys:
+        """Ascending. Listing a large pool takes longer than a request, and few requests need it."""
+        return np.flatnonzero(self.mask).astype(np.int32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +37,7 @@ class Eligible:
         return allowed(keys, self.pool.mask, self.excluded)
 
     def count(self) -> int:
-        return len(self.pool.keys) - int(np.count_nonzero(self.pool.mask[self.excluded]))
+        return self.pool.size - int(np.count_nonzero(self.pool.mask[self.excluded]))
 
     def keep(self, keys: Keys) -> Keys:
         return keys[self.allows(keys)]

@@ -42,7 +42,7 @@ def compose_page(sources: Sources, pools: Pools, excluded: Keys, count: int, pos
     parts: list[Page] = []
     for pool in (pools.live, pools.dormant):
         room = count - sum(len(part.keys) for part in parts)
-        if room and len(pool.keys):
+        if room and pool.size:
             slots = range(-(position + 1) % SLOT_EVERY, room, SLOT_EVERY) if pool is pools.live else range(0)
             parts.append(_part(sources, Eligible(pool, excluded), room, share, slots))
     return _join([part for part in parts if part.keys])
@@ -93,11 +93,15 @@ def _spread(candidates: Iterable[int], owners: Keys, room: int, share: int) -> t
 
 def _by_popularity(popular: Keys, eligible: Eligible) -> Iterator[int]:
     """Yield every eligible blog, some twice, looking at no more of them than the caller consumes."""
-    for keys in (popular, eligible.pool.keys):
-        start, size = 0, 64
-        while start < len(keys):
-            yield from map(int, eligible.keep(keys[start : start + size]))
-            start, size = start + size, size * 4
+    yield from _eligible_among(popular, eligible)
+    yield from _eligible_among(eligible.pool.keys, eligible)
+
+
+def _eligible_among(keys: Keys, eligible: Eligible) -> Iterator[int]:
+    start, size = 0, 64
+    while start < len(keys):
+        yield from map(int, eligible.keep(keys[start : start + size]))
+        start, size = start + size, size * 4
 
 
 def _distinct(keys: Iterable[int]) -> Iterator[int]:

@@ -60,7 +60,7 @@ class Finder:
         self, taste: Taste, evidence: Evidence, found: Keys, eligible: Eligible, count: int, sheet: Floats
     ) -> Keys:
         """Return eligible candidates for a list of `count`. found: what `search` gave."""
-        if len(eligible.pool.keys) <= max(WHOLE_POOL, count):
+        if eligible.pool.size <= max(WHOLE_POOL, count):
             return eligible.keep(eligible.pool.keys)
         mask, excluded = eligible.pool.mask, eligible.excluded
         popular = eligible.keep(self._model.popular[: 4 * FROM_POPULAR])[:FROM_POPULAR]
@@ -78,7 +78,7 @@ class Finder:
         keys = eligible.keep(found)
         if len(keys) >= count:
             return keys[:wanted]
-        if len(eligible.pool.keys) > SCANNED_POOL:
+        if eligible.pool.size > SCANNED_POOL:
             return self._model.index.search(taste.vector, wanted, eligible.mask())[0]
         table = self._model.blogs.table
         keys = eligible.keep(eligible.pool.keys[eligible.pool.keys < len(table)])
