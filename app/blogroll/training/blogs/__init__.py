@@ -24,8 +24,8 @@ from blogroll.training.report import Progress, Report
 VALIDATION_SHARE = 0.12  # of users: their hidden follows neither tune nor teach anything
 FOLLOWS_A_QUESTION = 12
 LEAST_QUESTIONS, MOST_QUESTIONS = 300, 5_000  # for each case
-MOST_ROUNDS = 6
-ROUNDS_BUDGET = 800_000  # follows, summed over rounds
+MOST_ROUNDS = 12
+ROUNDS_BUDGET = 1_000_000  # follows, summed over rounds
 
 
 def train_blogs(
