@@ -39,6 +39,10 @@ services:
   trainer:
     <<: *blogroll
     command: [train, --every, "${TRAIN_EVERY:-6h}"]
+    healthcheck:
+      # That it can start and read the model store. Whether trainings succeed shows in the model's age.
+      test: [CMD, blogroll, models, list]
+      interval: 1m
 
   postgres:
     image: postgres:17

@@ -81,7 +81,7 @@ def test_the_services_work_together(settings, postgres, services, tmp_path):
             "trainer": ["blogroll", *services["trainer"]["command"]],
         }.items():
             running.callback(running.enter_context(start(name, command)).terminate)
-        for name in ("postgres", "redis", "api"):
+        for name in ("postgres", "redis", "api", "trainer"):
             eventually(lambda name=name: healthy(name), seconds=300)
         site = running.enter_context(Site(port, api_key(settings)))
         eventually(lambda: site.recommend("ben")["model"], seconds=300)
