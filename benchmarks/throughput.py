@@ -18,7 +18,7 @@ from benchmarks.product import KEY, listening
 from benchmarks.workload import Workload
 from blogroll.storage.schema import follows, users
 
-SECONDS, CONNECTIONS, MOST_USERS = 10, 4, 50_000
+WARM_UP_SECONDS, SECONDS, CONNECTIONS, MOST_USERS = 3, 10, 4, 50_000
 # Each user is asked for once, so that no cache can help.
 SCRIPT = """
 local users = io.lines(%r)
@@ -44,9 +44,16 @@ def run(workload: Workload) -> Iterator[Row]:
 
 
 def _rate(port: int, ids: Iterable[str], scratch: Path) -> float:
+    """The warm-up asks for other users."""
+    users = list(ids)
+    _load(port, users[: len(users) // 4], WARM_UP_SECONDS, scratch)
+    return _load(port, users[len(users) // 4 :], SECONDS, scratch)
+
+
+def _load(port: int, ids: list[str], seconds: int, scratch: Path) -> float:
     (scratch / "users").write_text("".join(f"{quote(id, safe='')}\n" for id in ids))
     (scratch / "load.lua").write_text(SCRIPT % str(scratch / "users"))
-    load = ["-t1", f"-c{CONNECTIONS}", f"-d{SECONDS}s", "-H", f"Authorization: Bearer {KEY}"]
+    load = ["-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-H", f"Authorization: Bearer {KEY}"]
     report = subprocess.check_output(
         ["wrk", *load, "-s", scratch / "load.lua", f"http://127.0.0.1:{port}"], text=True
     )

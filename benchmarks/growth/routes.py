@@ -35,7 +35,9 @@ def _measure(workload: Workload) -> Iterator[Timing]:
         for what, call in tour.writes().items():
             write, then = tour.medians(call, tour.next_list)
             yield from (Timing(what, write), Timing("  the next list", then))
-        yield Timing("DELETE /blogs, the hub", client.seconds(Call("DELETE", at("/blogs", sample.hub))))
+        # Its followers grow with the site. The reply waits a second at most for their edges to go.
+        hub = Call("DELETE", at("/blogs", sample.hub))
+        yield Timing("DELETE /blogs, the hub", client.seconds(hub), WHOLE_SITE)
         yield Timing("  the next list", client.seconds(list_for(sample.fans[-1])))
 
 

@@ -9,7 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from blogroll.dashboard.backend import backend_of
 from blogroll.dashboard.guard import pages
 from blogroll.dashboard.rendering import render
-from blogroll.storage.statistics import read_counts, read_days
+from blogroll.storage.statistics import read_days
 from blogroll.training.report import figures_of, reports_of
 
 router = pages()
@@ -38,7 +38,7 @@ class Load:
 def overview(request: Request) -> Response:
     backend = backend_of(request)
     with backend.worker.database.read() as connection:
-        counts, days = read_counts(connection), read_days(connection, _DAYS)
+        counts, days = backend.counts.read(connection), read_days(connection, _DAYS)
     manifest = backend.worker.manifest
     return render(
         request,

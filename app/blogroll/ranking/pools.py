@@ -113,7 +113,7 @@ class LiveCatalogue:
         return self._suggestible.values
 
     def standing(self, blog: int) -> Standing:
-        return Standing.of_facts(blog, *(column.item(blog) for column in self._standings()))
+        return Standing.of_facts(blog, *(column[blog].item() for column in self._standings()))
 
     def recast_by(self, blogs: BlogFacts) -> Keys:
         """Return the known blogs whose standing an update would alter."""

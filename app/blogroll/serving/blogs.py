@@ -80,9 +80,8 @@ class BlogLists:
             view.before_slow_work()
         served = self._cursors.read(question.cursor) if question.cursor else no_keys()
         served = served[served < view.site.blogs]  # the cursor may predate a restored database
-        ties = Ties()
-        if question.user is not None:
-            ties = read_ties(connection, question.user, self._shared_ids, FOLLOWERS_READ)
+        user = question.user
+        ties = Ties() if user is None else read_ties(connection, user, self._shared_ids, FOLLOWERS_READ)
         if question.dismissals:
             keys = find_blogs(connection, question.dismissals)
             ties = replace(ties, closed=union(ties.closed, keys), dismissed=union(ties.dismissed, keys))

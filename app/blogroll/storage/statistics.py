@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, time, timedelta
+from time import monotonic
 
 from sqlalchemy import ColumnElement, Connection, Table, func, select, true
 
 from blogroll.arrays import NO_KEY
 from blogroll.storage.schema import activity, blogs, exposures, follows, posts, taggings, users
+
+_SLOW_SECONDS, _KEPT_SECONDS = 0.05, 300
 
 
 @dataclass(frozen=True)
@@ -17,7 +20,22 @@ class Day:
     follows: int
 
 
-def read_counts(connection: Connection) -> dict[str, int]:
+class Counts:
+    """Counting reads every row, so a large site's counts are kept for a while."""
+
+    def __init__(self) -> None:
+        self._counts: dict[str, int] = {}
+        self._kept_until = 0.0
+
+    def read(self, connection: Connection) -> dict[str, int]:
+        if (start := monotonic()) >= self._kept_until:
+            self._counts = _count(connection)
+            if monotonic() - start > _SLOW_SECONDS:
+                self._kept_until = start + _KEPT_SECONDS
+        return self._counts
+
+
+def _count(connection: Connection) -> dict[str, int]:
     """Edges of a deleted record count for the moment that it takes to purge them."""
 
     def count(table: Table, condition: ColumnElement[bool]) -> int:

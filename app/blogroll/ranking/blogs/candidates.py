@@ -7,7 +7,7 @@ from blogroll.arrays import Floats, Keys, Mask
 from blogroll.models.arrays import Entries, Rows, variable
 from blogroll.models.growing_index import GrowingIndex
 from blogroll.models.vote_kernels import each, holds, largest, row_of, stack
-from blogroll.models.walk_kernels import spread
+from blogroll.models.walk_kernels import spread, take_dense
 from blogroll.ranking.blogs.evidence import BUDGET, WALKS, Evidence
 from blogroll.ranking.blogs.model import BlogModel
 from blogroll.ranking.blogs.table import BlogTable, Shelves
@@ -33,7 +33,7 @@ FROM_ARRIVALS = 15
 FROM_POPULAR = 12
 MOST_CANDIDATES = 200  # on a large site the sources agree less, and would name many more
 WHOLE_POOL = 150  # up to here, every blog is a candidate
-SCANNED_POOL = 4_000  # up to here, a filtered pool is scored exactly instead of searched
+SCANNED_POOL = 20_000  # up to here, a filtered pool is scored exactly instead of searched
 _SPARE_FOR_FOLLOWS = 140
 _TASTE_TERMS = variable(20)
 _TERMS_BUDGET = variable(3_000)
@@ -82,7 +82,8 @@ class Finder:
             return self._model.index.search(taste.vector, wanted, eligible.mask())[0]
         table = self._model.blogs.table
         keys = eligible.keep(eligible.pool.keys[eligible.pool.keys < len(table)])
-        return keys[np.argsort(-(table.V[keys] @ taste.u + table.YH[keys] @ taste.Wx))[:wanted]]
+        scores = take_dense(table.V, keys) @ taste.u + take_dense(table.YH, keys) @ taste.Wx
+        return keys[np.argsort(-scores)[:wanted]]
 
 
 @njit(cache=True, nogil=True)

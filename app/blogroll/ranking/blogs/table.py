@@ -4,10 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
 from blogroll.arrays import Floats, Keys
-from blogroll.models.walk_kernels import take_dense
+from blogroll.models.arrays import Rows
+from blogroll.models.walk_kernels import ROW_LIMIT, take, take_dense
 from blogroll.models.walks import Sparse
 
 POSTINGS = 1_000  # rows a term; a walk would hardly ever read further
@@ -35,14 +37,20 @@ class BlogTable:
         return np.hstack([self.V, self.YH])
 
     def take(self, rows: Keys) -> "BlogTable":
+        keys = self.keys.take(rows)  # first, since it checks the rows
+        dense, sparse = (
+            (self.V, self.mapped, self.YH, self.embedding),
+            (self.terms.arrays, self.proxies.arrays),
+        )
+        V, mapped, YH, embedding, terms, proxies = _take(dense, sparse, rows)
         return BlogTable(
-            self.keys.take(rows),  # first, since it checks the rows
-            take_dense(self.V, rows),
-            take_dense(self.mapped, rows),
-            take_dense(self.YH, rows),
-            take_dense(self.embedding, rows),
-            self.terms.take(rows),
-            self.proxies.take(rows),
+            keys,
+            V,
+            mapped,
+            YH,
+            embedding,
+            Sparse(terms[0], terms[1], terms[2], self.terms.columns),
+            Sparse(proxies[0], proxies[1], proxies[2], self.proxies.columns),
             self.appeal.take(rows),
             self.fingerprint.take(rows),
         )
@@ -61,6 +69,20 @@ class BlogTable:
 
 
 _COLUMNS = tuple(field.name for field in fields(BlogTable))
+
+
+@njit(cache=True, nogil=True)
+def _take(
+    dense: tuple[Floats, Floats, Floats, Floats], sparse: tuple[Rows, Rows], rows: Keys
+) -> tuple[Floats, Floats, Floats, Floats, Rows, Rows]:
+    return (
+        take_dense(dense[0], rows),
+        take_dense(dense[1], rows),
+        take_dense(dense[2], rows),
+        take_dense(dense[3], rows),
+        take(sparse[0], rows, ROW_LIMIT),
+        take(sparse[1], rows, ROW_LIMIT),
+    )
 
 
 @dataclass(frozen=True)

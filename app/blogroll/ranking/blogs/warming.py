@@ -28,4 +28,8 @@ def warm_up(model: BlogModel, encoder: Encoder) -> None:
     rows = ranker.examine(asker, some).rows
     for scorer in model.scorers.values():
         scorer.score(rows)
+    # A narrow filter leaves the index too few, and has its blogs scanned.
+    ranker.rank(
+        asker, Eligible(Pool.of(np.arange(len(eligible.pool.mask)) <= WHOLE_POOL), no_keys()), WHOLE_POOL
+    )
     ranker.audience(int(some[0]), 10)

@@ -53,6 +53,7 @@ def fit_tags(corpus: Corpus, seed: int, progress: Progress) -> tuple[TagModel, R
     lessons = lessons_of(corpus, seed, progress)
     progress("Learning to rank tags")
     judge, report = learn(lessons, seed)
+    del lessons
     progress("Fitting the tag model")
     return replace(fit_signals(corpus, corpus.uses, seed), judge=judge), report
 
