@@ -21,7 +21,7 @@ from blogroll.models.vote_kernels import largest
 LIST_LENGTH = 100  # that effort is calibrated for
 HEAD_SHARE = 0.998  # of the true answers that the head should hold
 PROBED_SHARE = 0.989  # of those, the share that the cells read should hold
-MOST_SCANNED = 32_768  # vectors a tier, in an ordinary search
+MOST_SCANNED = 32_768  # vectors a tier, in an ordinary search; twice as many under a mask
 OPTIMISM = 0.2
 EXACT_SIZE = 2_048  # up to here, cells save nothing
 HEAD_CELLS, TAIL_CELLS = 2_048, 256
@@ -69,7 +69,7 @@ class Tier:
     def search(self, query: Floats, count: int, effort: float, selector: object) -> tuple[Keys, Floats]:
         """Read `effort` times the ordinary cells; all of them, if those hold too few allowed vectors."""
         chosen = self.order(query, ceil(self.cells.nprobe * effort))
-        keys, scores = self._scan(query, count, chosen, selector, ceil(MOST_SCANNED * effort))
+        keys, scores = self._scan(query, count, chosen, selector, ceil(MOST_SCANNED * min(effort, 2)))
         if len(keys) < count:
             return self._scan(query, count, np.arange(len(self.radii)), selector, self.cells.ntotal)
         return keys, scores
