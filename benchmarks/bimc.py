@@ -3,7 +3,8 @@
 A tenth of the follows is hidden, and every setting is chosen on the timed questions. The features are encoded
 beforehand, untimed. cmfrec shares MC's objective for follows, so one grid sets the rank, confidence and λ of
 both; it then gets its best weight for features, and the fewest iterations that come within 1% of its best.
-LightFM runs until it has that recall too, or has taken longer.
+LightFM runs until it has that recall too, or has taken longer. BIMC gets the fewest sweeps of MC that reach
+it, and one step of IMC for each of W and H.
 """
 
 from collections.abc import Callable, Iterator
@@ -25,10 +26,11 @@ from blogroll.arrays import Floats, Keys
 from blogroll.features.fitting import fit_space
 from blogroll.features.space import Encoder, Features
 from blogroll.models.als import McConfig, fit_mc
-from blogroll.models.imc import Factors, ImcConfig, fit_imc
-from blogroll.ranking.blogs.projection import with_constant
+from blogroll.models.imc import Factors, ImcConfig
+from blogroll.ranking.blogs.projection import imc_factors, with_constant
 from blogroll.ranking.catalogue import Catalogue
 from blogroll.storage.snapshot_reader import read_snapshot
+from blogroll.training.blogs.fitting import fit_residual
 from blogroll.training.blogs.site import Site, matrix_of
 
 HIDDEN_SHARE, QUESTIONS, LENGTH = 0.1, 1_000, 10
@@ -98,7 +100,9 @@ def run(workload: Workload) -> Iterator[Row]:
     able = [peer for peer in (cmfrec, lightfm) if peer.recall >= cmfrec.recall]
     peer = min(able, key=lambda each: each.seconds)
 
-    imcs = (ImcConfig(IMC_RANK, config.confidence, each, alternations=1) for each in IMC_REGULARIZATIONS)
+    imcs = (
+        ImcConfig(IMC_RANK, config.confidence, each, alternations=1, steps=1) for each in IMC_REGULARIZATIONS
+    )
     imc = max(imcs, key=lambda each: problem.recall(*_fit_bimc(problem, config, each)))
     for sweeps in (*ITERATIONS, 15, 20):
         ours = _trial("BIMC", problem, partial(_fit_bimc, problem, replace(config, sweeps=sweeps), imc))
@@ -116,9 +120,8 @@ def _trial(name: str, problem: Problem, fit: Callable[[], Factors]) -> Trial:
 
 def _fit_bimc(problem: Problem, config: McConfig, imc: ImcConfig) -> Factors:
     U, V = fit_mc(problem.A, config, problem.seed)
-    X, Y = with_constant(problem.X), with_constant(problem.Y)
-    W, H = fit_imc(problem.A, X, Y, imc, offset=(U, V))
-    return np.hstack([U, X @ W]), np.hstack([V, Y @ H])
+    W, H = fit_residual(problem.A, (problem.X, problem.Y), (U, V), imc)
+    return np.hstack([U, imc_factors(problem.X, W)]), np.hstack([V, imc_factors(problem.Y, H)])
 
 
 def _tuned_cmfrec(problem: Problem, config: McConfig) -> Trial:

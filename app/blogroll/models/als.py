@@ -42,6 +42,7 @@ def fit_mc(A: csr_array, config: McConfig, seed: int, cluster: Cluster = LOCAL) 
     blogs.padded -= 0.5
     blogs.padded *= lengths[:, None]
     blogs.padded[:, config.rank :] = 0
+    blogs.started = True
     gram, scale = cross(blogs.factors, blogs.factors), np.ones(config.rank)
     for sweep in range(1, config.sweeps + 1):
         stride = STRIDE if 1 < sweep < config.sweeps else 1.0
@@ -79,6 +80,7 @@ class _Side:
         self.shards = [cluster.share(_Shard.of(self.indptr, indices, rows)) for rows in self.runs]
         self.padded = padded_zeros(len(keys), rank)
         self.factors = self.padded[:, :rank]
+        self.started = False  # until then its factors are zero
 
     def transform(self, matrix: Doubles, count: int) -> None:
         single = matrix.astype(np.float32)
@@ -86,9 +88,12 @@ class _Side:
 
     def expand(self, matrix: Doubles, count: int) -> Floats:
         """Return the transformed factors by key, with zeros for the rows that were left out."""
-        self.transform(matrix, len(self.keys))
-        factors = np.zeros((count, len(matrix)), np.float32)
-        factors[self.keys] = self.factors
+        factors, single = np.zeros((count, len(matrix)), np.float32), matrix.astype(np.float32)
+
+        def place(rows: slice) -> None:
+            factors[self.keys[rows]] = self.factors[rows] @ single
+
+        map_blocks(place, row_blocks(len(self.keys)))
         return factors
 
 
@@ -121,7 +126,9 @@ def _half_sweep(
     values = values.clip(0)
     whitening = np.sqrt(values + config.regularization)
     fixed.transform(basis / whitening / scale[:, None], len(fixed.keys))
-    free.transform(basis * whitening * scale[:, None], free.long_rows)
+    if free.started:
+        free.transform(basis * whitening * scale[:, None], free.long_rows)
+    free.started = True
 
     V, starts = cluster.share(fixed.padded), [free.padded[rows] for rows in free.runs]
     calls = [(shard, U, V, config, stride) for shard, U in zip(free.shards, starts, strict=True)]

@@ -20,7 +20,7 @@ from blogroll.ranking.blogs.table import POSTINGS, BlogTable, Shelf
 from blogroll.training.blogs.sides import Side, SideRecipe
 from blogroll.training.blogs.site import Site, thinned
 
-MOST_IMC_USERS = 200_000
+MOST_IMC_USERS = 30_000
 MOST_PROXIED = 5_000  # the latest blogs without followers
 YOUNG_SECONDS = 30 * 86_400
 HINTS = 30  # blogs a term
