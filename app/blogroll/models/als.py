@@ -14,7 +14,7 @@ from blogroll.models.arrays import Doubles, Floats, Keys, Offsets
 from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.models.lanes import padded_zeros
 from blogroll.models.products import cross, csr_parts, edge_dots
-from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks
+from blogroll.models.threads import map_blocks, row_blocks, sparse_blocks, without_blas_threads
 
 STEPS = 3
 SHORT_ROW = 8  # with so few entries, solving afresh costs less than rotating the last solution
@@ -33,6 +33,7 @@ class McConfig:
             raise ValueError(f"out of range: {self}")
 
 
+@without_blas_threads()
 def fit_mc(A: csr_array, config: McConfig, seed: int, cluster: Cluster = LOCAL) -> tuple[Floats, Floats]:
     """Return U (users, rank) and V (blogs, rank), with VᵀV diagonal and descending."""
     users, blogs = _sides(A, config.rank, cluster)

@@ -14,6 +14,7 @@ from blogroll.models.arrays import Doubles, Floats
 from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.models.conjugate import conjugate_gradients
 from blogroll.models.products import cross, dense_dot, edge_dots, sparse_dot
+from blogroll.models.threads import without_blas_threads
 
 Factors = tuple[Floats, Floats]
 
@@ -33,6 +34,7 @@ class ImcConfig:
             raise ValueError(f"out of range: {self}")
 
 
+@without_blas_threads()
 def fit_imc(
     A: csr_array,
     X: Floats,

@@ -55,7 +55,7 @@ def cross(X: Floats, Y: Floats) -> Doubles:
 
 
 def dense_dot(X: Floats, M: Floats) -> Floats:
-    """Return X @ M for a tall X. BLAS's own threads would go on spinning afterwards, in the way of ours."""
+    """Return X @ M for a tall X."""
     product = np.empty((len(X), M.shape[1]), np.float32)
     map_blocks(lambda rows: np.matmul(X[rows], M, out=product[rows]), row_blocks(len(X), 2 * BLOCK_ROWS))
     return product

@@ -3,8 +3,9 @@
 Blocks depend on the data alone and results come back in order, so the number of threads never changes a sum.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import pairwise
 from typing import TypeVar
@@ -37,7 +38,7 @@ def map_blocks(work: Callable[[slice], Result], blocks: list[slice]) -> list[Res
     if len(blocks) <= 1:
         return [work(block) for block in blocks]
     threads = numba.config.NUMBA_NUM_THREADS
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+    with without_blas_threads(), ThreadPoolExecutor(threads) as pool:
         return list(pool.map(work, blocks))
 
 
@@ -48,6 +49,13 @@ def fill_rows(rows: int, width: int, work: Callable[[slice], Floats]) -> Floats:
     matrix = np.empty((rows, width), np.float32)
     map_blocks(lambda block: np.copyto(matrix[block], work(block)), row_blocks(rows))
     return matrix
+
+
+@contextmanager
+def without_blas_threads() -> Iterator[None]:
+    """After even a small product they go on spinning for a while, and take the cores from our blocks."""
+    with _libraries().limit(limits=1, user_api="blas"):
+        yield
 
 
 @cache
