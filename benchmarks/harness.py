@@ -36,7 +36,7 @@ def ceiling(what: str, ours: float, theirs: float, target: float) -> Row:
 
 
 def memory_ceiling(what: str, gigabytes: float, most: float) -> Row:
-    return Row(what, gigabytes / most, 1, f"{gigabytes:.2f} GB against {most} GB", at_most=True)
+    return Row(what, gigabytes / most, 1, f"{gigabytes:.2f} GiB against {most} GiB", at_most=True)
 
 
 def seconds(work: Callable[[], object]) -> float:

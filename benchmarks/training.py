@@ -14,5 +14,5 @@ def run(workload: Workload) -> Iterator[Row]:
     if not workload.given:
         tenth = workload.tenth.training
         yield ceiling("train, tenfold", ours.seconds, tenth.seconds, 12)
-        detail = f"{ours.gigabytes:.1f} GB against {tenth.gigabytes:.1f} GB"
+        detail = f"{ours.gigabytes:.1f} GiB against {tenth.gigabytes:.1f} GiB"
         yield Row("train memory, tenfold", ours.gigabytes / tenth.gigabytes, 12, detail, at_most=True)

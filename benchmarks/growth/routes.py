@@ -32,6 +32,8 @@ def _measure(workload: Workload) -> Iterator[Timing]:
         yield Timing("first GET /dashboard", client.seconds(get("/dashboard")), WHOLE_SITE)
         for what, call in (tour.lists() | tour.tags() | tour.others()).items():
             yield Timing(what, tour.medians(call)[0])
+        # The first request for a tag lists every blog that has it.
+        yield Timing("list, tag", tour.medians(tour.tagged_list)[0], WHOLE_SITE)
         for what, call in tour.writes().items():
             write, then = tour.medians(call, tour.next_list)
             yield from (Timing(what, write), Timing("  the next list", then))
@@ -61,6 +63,9 @@ class _Tour:
         user, self._writer = self._writer or next(self._users), None
         return list_for(user)
 
+    def tagged_list(self) -> Call:
+        return list_for(next(self._users), tag=next(self._drafts).tags[0])
+
     def lists(self) -> Calls:
         users, blogs, drafts = self._users, self._blogs, self._drafts
 
@@ -76,7 +81,6 @@ class _Tour:
             "list, seeds": lambda: naming("seeds", 3),
             "list, common language": lambda: list_for(next(users), language="en"),
             "list, rare language": lambda: list_for(next(users), language=self._sample.language),
-            "list, tag": lambda: list_for(next(users), tag=next(drafts).tags[0]),
             "list, adult": lambda: list_for(next(users), adult=True),
             "list, visitor": lambda: get("/recommend/blogs", exclude=next(blogs)),
             "list, visitor's interests": lambda: get("/recommend/blogs", interests=next(drafts).tags),
