@@ -115,7 +115,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("user", "blog"),
         sqlite_with_rowid=False,
     )
-    op.create_index("follows_by_blog_active", "follows", ["blog", "active"])
+    op.create_index("follows_by_blog_active_user", "follows", ["blog", "active", "user"])
     history = op.create_table(
         "history",
         sa.Column("change", sa.BigInteger(), autoincrement=False, nullable=False),

@@ -66,6 +66,8 @@ class Database:
         with self._connect() as connection:
             _run(connection, "BEGIN" if self.embedded else "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
             yield connection
+            # After a rollback psycopg forgets its prepared statements, and planning costs more than running.
+            _run(connection, "COMMIT")
 
     @contextmanager
     def write(self) -> Iterator[Connection]:

@@ -15,7 +15,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic_core import from_json
-from sqlalchemy import JSON, ColumnElement, Connection, Select, Table, Text, bindparam, cast, func, select
+from sqlalchemy import (
+    JSON,
+    ColumnElement,
+    Connection,
+    Select,
+    Table,
+    Text,
+    bindparam,
+    cast,
+    func,
+    select,
+    union_all,
+)
 
 from blogroll.arrays import NO_KEY, Floats, Mask
 from blogroll.storage.entities import Blog, Post, Profile, Tagging
@@ -100,12 +112,17 @@ def owned_by(
     is_wanted: Callable[[ColumnElement[int]], ColumnElement[bool]], shared_ids: bool
 ) -> ColumnElement[bool]:
     """The condition that a blog belongs to a user whose key is wanted, in a form that indexes can answer."""
-    explicit = is_wanted(blogs.c.owner)
     if not shared_ids:
-        return explicit
-    names = select(users.c.id).where(is_wanted(users.c.key)).correlate(None)
-    # A plain IS NULL would tempt SQLite to walk through every blog that has no owner.
-    return explicit | (blogs.c.id.in_(names) & (func.coalesce(blogs.c.owner, NO_KEY) == NO_KEY))
+        return is_wanted(blogs.c.owner)
+    # With an OR between the two, Postgres would read every blog. So would SQLite with a plain IS NULL.
+    own, named, namesake = blogs.alias(), blogs.alias(), users.alias()
+    explicit = select(own.c.key).where(is_wanted(own.c.owner))
+    presumed = (
+        select(named.c.key)
+        .join_from(namesake, named, named.c.id == namesake.c.id)
+        .where(is_wanted(namesake.c.key), func.coalesce(named.c.owner, NO_KEY) == NO_KEY)
+    )
+    return blogs.c.key.in_(union_all(explicit, presumed))
 
 
 def _owner(shared_ids: bool) -> ColumnElement[int]:

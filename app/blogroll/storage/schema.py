@@ -135,7 +135,7 @@ picture_uses = Table(
 
 # An inactive follow is an unfollow.
 follows = _edge("follows", Column("blog", Integer, primary_key=True))
-Index(None, follows.c.blog, follows.c.active)
+Index(None, follows.c.blog, follows.c.active, follows.c.user)  # a hub's first followers need no sort
 
 blocks = _edge(
     "blocks",
