@@ -196,11 +196,7 @@ def _present(view: View, page: Page) -> list[SuggestedBlog]:
 
     def explain(reason: Reason) -> BlogReason:
         blogs = [headings[key][0] for key in reason.blogs if key in headings]
-        return {
-            "kind": reason.kind,
-            "blogs": blogs,
-            "tags": view.tags.for_reason(reason.tags) if reason.tags else [],
-        }
+        return {"kind": reason.kind, "blogs": blogs, "tags": view.tags.for_reason(reason.tags)}
 
     return [
         {"id": headings[key][0], "score": score, "title": headings[key][1], "reason": explain(reason)}

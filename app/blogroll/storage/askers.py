@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from pydantic_core import from_json
 from sqlalchemy import (
     ColumnElement,
     Connection,
@@ -20,7 +19,7 @@ from sqlalchemy import (
 from blogroll import limits
 from blogroll.arrays import NO_KEY, Keys, no_keys, union
 from blogroll.storage.prepared import Prepared
-from blogroll.storage.reading import Query
+from blogroll.storage.reading import Query, strings_of
 from blogroll.storage.schema import activity, blocks, blogs, follows, posts, users
 from blogroll.storage.statements import among_parameter, joined
 
@@ -50,7 +49,7 @@ def read_ties(connection: Connection, user: str, shared_ids: bool, followers: in
     return Ties(
         user=NO_KEY if key is None else key,
         change=-1 if change is None else change,
-        interests=tuple(from_json(interests or "[]")),
+        interests=strings_of(interests),
         active=bool(active),
         closed=union(follows_now, _keys(shut)),
         follows=follows_now,
