@@ -1,11 +1,13 @@
 """After a big write, lists of blogs are right at once, and the rest follows without a leak."""
 
+import asyncio
 from contextlib import closing
 
 import pytest
 
 from blogroll.ranking.pools import Filters
 from blogroll.serving import live
+from blogroll.serving.audience import find_audience
 from blogroll.serving.blogs import BlogLists, BlogQuestion
 from blogroll.serving.cache import MemoryCache
 from blogroll.serving.cursors import Cursors
@@ -74,6 +76,36 @@ def test_eligibility_and_filters_do_not_wait_for_the_backlog(worker, tmp_path):
     assert len(blogs(worker)) == 100
     assert len(worker.live.unprojected) == MANY - AT_ONCE
     assert worker.live.tags.backlog >= MANY - 2 * AT_ONCE
+
+
+def load_early_pond(folder):
+    tables = moths()
+    tables["blogs"].insert(0, {"id": "early-pond", "description": "newt frog lily", "tags": ["ponds"]})
+    load(folder, **tables)
+
+
+@pytest.mark.parametrize(
+    "asked",
+    [
+        {"like": "early-pond"},
+        {"seeds": ("early-pond",)},
+        {"user": "ponds-reader-0", "among": ("chess-0", "baking-0", "early-pond")},
+    ],
+    ids=["similar", "seeds", "among"],
+)
+def test_a_blog_that_a_request_names_leaves_the_backlog_first(worker, tmp_path, asked):
+    load_early_pond(tmp_path / "big")
+    lists = BlogLists(Cursors("key"), MemoryCache(len), True, lambda hit: None)
+    question = BlogQuestion(filters=Filters(), **asked)
+    found = asyncio.run(worker.answer(lambda view: lists.answer(view, question)))
+    assert ("pond" in ids(found)[0], found["basis"] != "popular") == (True, True)
+    assert len(worker.live.unprojected) == MANY - AT_ONCE
+
+
+def test_the_audience_of_a_blog_in_the_backlog(worker, tmp_path):
+    load_early_pond(tmp_path / "big")
+    found = asyncio.run(worker.answer(lambda view: find_audience(view, "early-pond", 5, False, True)))
+    assert [user["id"].partition("-")[0] for user in found["users"]] == ["ponds"] * 5
 
 
 def test_new_posts_hold_up_neither_tag_suggestions_nor_a_later_write(worker, tmp_path):

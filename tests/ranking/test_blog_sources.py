@@ -77,8 +77,9 @@ def test_pictures_alone(settings, tmp_path):
             upload = b64encode(files[shape, colours[3]]).decode()
             site.store("posts", f"new-{shape}", blog=f"new-{shape}", images=[upload])
         for shape in looks:
+            first, second = site.recommend(f"{shape}-0", among=["new-dots", "new-stripes"])["blogs"]
+            assert (first["id"], first["score"] > second["score"]) == (f"new-{shape}", True)
             assert all(shape in blog for blog in ids(site.recommend(f"new-{shape}", k=5)))
-            assert ids(site.recommend(f"{shape}-0", among=["new-dots", "new-stripes"]))[0] == f"new-{shape}"
 
 
 def test_an_interest_finds_its_blogs_though_no_user_had_a_profile():

@@ -19,6 +19,7 @@ def find_audience(view: View, blog: str, count: int, adult: bool, shared_ids: bo
     key = int(found[0])
     if not view.live.catalogue.pools(Filters(adult=adult)).every.mask[key]:
         return UserList(model=view.version, users=[])
+    view.before_ranking(found)
     scores = _best_users(view, key, count, shared_ids)
     if len(scores) < count:
         for id in latest_users_open_to(view.connection, key, shared_ids, count).values():

@@ -24,6 +24,9 @@ class Backlog:
         """They stay until they are removed, so that a failure loses none."""
         return self._keys[-count:]
 
+    def among(self, keys: Keys) -> Keys:
+        return keys[np.isin(keys, self._keys, kind="table")] if len(self._keys) else self._keys
+
     def remove(self, keys: Keys) -> None:
         if len(self._keys):
             self._keys = self._keys[np.isin(self._keys, keys, invert=True, kind="table")]

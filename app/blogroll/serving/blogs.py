@@ -172,7 +172,10 @@ class _Named:
         if question.like is not None and not len(like):
             raise NotFoundError(f"{question.like!r} is unknown", field="blog")
         among = None if question.among is None else keys(question.among)
-        return cls(like, keys(question.exclude), keys(question.seeds, public=not question.trusted), among)
+        seeds = keys(question.seeds, public=not question.trusted)
+        if view.live.unprojected:
+            view.before_ranking(union(like, seeds, no_keys() if among is None else among))
+        return cls(like, keys(question.exclude), seeds, among)
 
 
 def _page_key(view: View, asked: bytes, ties: Ties, excluded: Keys) -> bytes:

@@ -27,7 +27,7 @@ from blogroll.storage.live_contents import read_blog_contents
 from blogroll.storage.reading import Site, read_blogs
 
 # Requests wait for this many changed blogs and posts. The rest of a big import follows in batches.
-_PROJECTED_AT_ONCE, _PROJECTED_A_BATCH = 500, 50
+_PROJECTED_AT_ONCE = 500
 _COUNTED_AT_ONCE, _COUNTED_A_BATCH = 2_000, 250
 # With no model, follows are counted again after every write while there are few, and else now and then.
 _FEW_FOLLOWS = 50_000
@@ -97,12 +97,10 @@ class Live:
         self.tags.recount(connection, _COUNTED_A_BATCH)
         self.revision = uuid4().hex
 
-    def prepare_batch(self, connection: Connection) -> Keys:
-        """Return the next blogs to project, with their pictures and sentences encoded. Needs no lock."""
-        batch = self.unprojected.next(_PROJECTED_A_BATCH)
+    def prepare_batch(self, connection: Connection, batch: Keys) -> None:
+        """Encode the pictures and sentences of blogs that are about to be projected. Needs no lock."""
         if self._encoder and self.tags.uses_networks:
             self._encoder.encode(self._contents(connection, batch), "blog")
-        return batch
 
     def project_batch(self, connection: Connection, site: Site, batch: Keys, prepared_at: int) -> None:
         if len(batch):

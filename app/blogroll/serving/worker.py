@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from sqlalchemy import Connection
 
+from blogroll.arrays import Keys
 from blogroll.features.media import Media
 from blogroll.features.space import Encoder
 from blogroll.ranking.model import Model
@@ -25,6 +26,8 @@ T = TypeVar("T")
 
 _READING_THREADS = 8
 _COUNTED_BEFORE_START = 20_000
+_PROJECTED_A_BATCH = 50
+_PROJECTED_FOR_A_REQUEST = 500
 _RECOUNT_PATIENCE_SECONDS, _RECOUNT_POLL_SECONDS = 10.0, 0.05
 
 
@@ -37,6 +40,7 @@ class View:
     live: Live
     version: str | None
     patient: bool  # false on the event loop
+    last_attempt: bool
 
     @property
     def tags(self) -> LiveTags:
@@ -47,9 +51,20 @@ class View:
         if not self.patient:
             raise _MustWait
 
+    def before_ranking(self, named: Keys) -> None:
+        """Give up this attempt if it is about blogs in the backlog; it starts again once they are placed."""
+        if not self.last_attempt and len(waiting := self.live.unprojected.among(named)):
+            raise _MustProject(self.live, waiting[:_PROJECTED_FOR_A_REQUEST])
+
 
 class _MustWait(Exception):
     """Going on would block the event loop."""
+
+
+@dataclass
+class _MustProject(Exception):
+    live: Live
+    blogs: Keys
 
 
 class Worker:
@@ -89,7 +104,7 @@ class Worker:
         self._serving = live, manifest
 
     @contextmanager
-    def view(self, *, wait: bool = True) -> Iterator[View]:
+    def view(self, *, wait: bool = True, last_attempt: bool = True) -> Iterator[View]:
         # The lock comes before the transaction, so that the state is never ahead of the snapshot.
         live, manifest = self._current()
         version = manifest.version if manifest else None
@@ -99,7 +114,7 @@ class Worker:
             with self.database.read() as connection:
                 site = read_site(connection)
                 if live.is_current(site):
-                    yield View(connection, site, live, version, wait)
+                    yield View(connection, site, live, version, wait, last_attempt)
                     return
         finally:
             live.lock.release_shared()
@@ -107,15 +122,18 @@ class Worker:
             raise _MustWait
         with self._alone(live) as (connection, site, share):
             share()
-            yield View(connection, site, live, version, wait)
+            yield View(connection, site, live, version, wait, last_attempt)
 
     def count_batch(self, live: Live) -> None:
         with self._alone(live) as (connection, _, _):
             live.count_batch(connection)
 
-    def project_batch(self, live: Live) -> None:
+    def project_batch(self, live: Live, chosen: Keys | None = None) -> None:
+        """Place the chosen blogs of the backlog, or else its next ones."""
         with self.database.read() as connection:
-            prepared_at, batch = read_site(connection).change, live.prepare_batch(connection)
+            prepared_at = read_site(connection).change
+            batch = live.unprojected.next(_PROJECTED_A_BATCH) if chosen is None else chosen
+            live.prepare_batch(connection, batch)
         with self._alone(live) as (connection, site, _):
             live.project_batch(connection, site, batch, prepared_at)
 
@@ -147,16 +165,22 @@ class Worker:
         """Run on the event loop, which saves a hop, unless the work is heavy or would have to wait."""
         if self.database.embedded and not heavy:
             try:
-                with self.view(wait=False) as view:
+                with self.view(wait=False, last_attempt=False) as view:
                     return respond(view)
-            except _MustWait:
+            except (_MustWait, _MustProject):
                 pass
+        return await self.in_thread(lambda: self._answer_patiently(respond))
 
-        def patiently() -> T:
-            with self.view() as view:
+    def _answer_patiently(self, respond: Callable[[View], T]) -> T:
+        """Two attempts at most, so that a stream of edits to one blog cannot hold a request."""
+        try:
+            with self.view(last_attempt=False) as view:
                 return respond(view)
-
-        return await self.in_thread(patiently)
+        except _MustProject as waiting:
+            for start in range(0, len(waiting.blogs), _PROJECTED_A_BATCH):
+                self.project_batch(waiting.live, waiting.blogs[start : start + _PROJECTED_A_BATCH])
+        with self.view() as view:
+            return respond(view)
 
     async def in_thread(self, read: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, read)
