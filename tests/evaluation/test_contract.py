@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from blogroll.evaluation.blogs import methods as blog_methods
-from blogroll.evaluation.blogs import splits
+from blogroll.evaluation.blogs import published, splits
 from blogroll.evaluation.blogs.marks import Marks
 from blogroll.evaluation.blogs.problem import BlogProblem
 from blogroll.evaluation.tags import methods as tag_methods
@@ -14,6 +14,8 @@ from blogroll.evaluation.tags.tensor import Tensor
 from blogroll.ranking.tags.question import Question
 from blogroll.training.tags.corpus import Corpus
 from blogroll.training.tags.folds import folds_of
+
+PUBLISHED = [method for method in blog_methods.METHODS if method.name != "served"]
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +25,7 @@ def folds(snapshot, encoder):
 
 @pytest.fixture(scope="module")
 def problem(folds):
-    return BlogProblem.of(folds[0], 100, 0)
+    return BlogProblem.of(folds[0], 100, 0).with_features()
 
 
 @pytest.fixture(scope="module")
@@ -77,13 +79,34 @@ def test_ranks_are_tuned_only_on_what_the_split_shows(problem):
 def test_a_temporal_split_shows_nothing_from_the_future(snapshot, encoder):
     since = splits.latest_period(snapshot.follows)
     split = splits.temporal(snapshot, encoder, np.ones(len(snapshot.users), bool), since, 0)
-    seen = split.before.snapshot
+    seen = split.history
     times = [
         seen.follows.time,
         seen.activity.time,
         [post.time for post in seen.posts],
-        split.before.catalogue.last_post,
+        split.catalogue.last_post,
     ]
     assert np.nanmax(np.concatenate(times)) < since
     assert len(seen.follows) == np.count_nonzero(snapshot.follows.time < since)
     assert split.next_follows.nnz > 0.1 * len(snapshot.follows)
+
+
+def test_a_large_site_gets_fewer_components_and_the_papers_rank(folds, problem, monkeypatch):
+    monkeypatch.setattr("blogroll.evaluation.blogs.sources.COMPONENTS_BUDGET", 1)
+    monkeypatch.setattr("blogroll.evaluation.blogs.problem.MOST_REHEARSED_BLOGS", 1)
+    large = BlogProblem.of(folds[0], 100, 0).with_features()
+    assert large.rehearsal is None
+    assert large.only("terms").users.rows.shape[1] == 48 < problem.only("terms").users.rows.shape[1]
+    tuned = next(method for method in blog_methods.METHODS if method.name == "imc")
+    questions = large.cases["known"]
+    users = np.array([question.asker.user for question in questions])
+    assert np.allclose(tuned.fit(large)(questions), published.imc(large.matrices, 100)(users))
+
+
+@pytest.mark.parametrize("method", PUBLISHED, ids=lambda method: method.name)
+def test_features_are_made_for_just_the_methods_that_read_them(method, problem):
+    def scores(posed):
+        return method.fit(posed)(posed.cases["known"])
+
+    same = np.array_equal(scores(problem), scores(problem.only("terms")))
+    assert same == (method.name not in blog_methods.FEATURED)

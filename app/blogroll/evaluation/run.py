@@ -12,6 +12,7 @@ from blogroll.evaluation.tags.experiments import compare_tags
 from blogroll.settings import Settings
 from blogroll.storage.database import Database
 from blogroll.storage.snapshot_reader import read_snapshot
+from blogroll.training.memory import releasing_memory
 from blogroll.training.pipeline import count_records, fit_encoder, threads_for
 from blogroll.training.report import Progress
 
@@ -26,6 +27,7 @@ def evaluate(database: Database, settings: Settings, plan: Plan, progress: Progr
     for_blogs = wanted(blog_methods.METHODS, "blogs", plan)
     for_tags = wanted(tag_methods.METHODS, "tags", plan)
     lists = read_lists(plan.baseline, database) if plan.baseline else None
+    progress = releasing_memory(progress)
 
     progress("Reading the database")
     snapshot = read_snapshot(database, settings.shared_ids)

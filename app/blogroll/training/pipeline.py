@@ -23,7 +23,7 @@ from blogroll.storage.snapshot import Snapshot
 from blogroll.storage.snapshot_reader import read_snapshot
 from blogroll.training import gate
 from blogroll.training.blogs import train_blogs
-from blogroll.training.memory import release_freed_memory
+from blogroll.training.memory import release_freed_memory, releasing_memory
 from blogroll.training.report import Progress, Report, reports_of
 from blogroll.training.tags import train_tags
 
@@ -54,14 +54,9 @@ def train(
     cluster: Cluster = LOCAL,
 ) -> Outcome:
     """Fit, validate and store a model, activate it unless there is an objection, and prune old ones."""
-
-    def begin(step: str) -> None:
-        release_freed_memory()
-        progress(step)
-
     store = ModelStore.open(settings)
     with store.sole_trainer(database):
-        manifest = _fit_and_publish(database, settings, store, seed, begin, cluster)
+        manifest = _fit_and_publish(database, settings, store, seed, releasing_memory(progress), cluster)
         release_freed_memory()
         store.load(Model, manifest.version, database)  # workers must not be pointed at what they cannot load
         reports = reports_of(manifest.reports)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from itertools import groupby
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from blogroll.evaluation.blogs import splits
 from blogroll.evaluation.blogs.baseline import Lists
 from blogroll.evaluation.blogs.groups import GROUPS, Groups, Limits, limits_for
 from blogroll.evaluation.blogs.marks import Marks
-from blogroll.evaluation.blogs.methods import BlogMethod, present_lists
+from blogroll.evaluation.blogs.methods import FEATURED, BlogMethod, present_lists
 from blogroll.evaluation.blogs.noise import noisy_features
 from blogroll.evaluation.blogs.problem import BlogProblem
 from blogroll.evaluation.estimates import Estimate
@@ -95,15 +96,19 @@ def compare_blogs(
         problem = BlogProblem.of(split, plan.questions, plan.seed + fold)
         if "known" not in problem.cases:
             continue
-        shown = problem.matrices.A
+        shown = problem.follows
         limits = limits or (limits_for(shown.sum(axis=1)), limits_for(shown.sum(axis=0)))
         groups = Groups.of(shown, *limits)
-        for method in runnable(methods, problem, plan, skipped):
-            progress(f"Blogs, split {fold + 1}: {method.title}")
-            records.setdefault(method.name, _Record(method)).run(problem, groups)
-            if method.name in INDUCTIVE and len(problem.users | problem.blogs) > 1:
-                for source in (source for source in problem.users if source in problem.blogs):
+        for featured, some in groupby(methods, lambda method: method.name in FEATURED):
+            if featured:
+                progress(f"Blogs, split {fold + 1}: features for the published methods")
+                problem = problem.with_features()
+            for method in runnable(some, problem, plan, skipped):
+                progress(f"Blogs, split {fold + 1}: {method.title}")
+                records.setdefault(method.name, _Record(method)).run(problem, groups)
+                for source in problem.separable_sources() if method.name in INDUCTIVE else ():
                     alone[source].setdefault(method.name, _Record(method)).run(problem.only(source), groups)
+        del problem, split  # so that two splits are never held at once
     if not records or not limits:
         skipped["Blog methods"] = "too few follows to hide any, or none of the methods could run"
         return None

@@ -2,20 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields
+from functools import partial
 
 import numpy as np
 
-from blogroll.arrays import NO_KEY, Floats, Keys, Mask
+from blogroll.arrays import NO_KEY, Floats, Keys, Mask, descending
 from blogroll.evaluation.blogs.groups import GROUPS, Groups
 from blogroll.evaluation.estimates import Estimate, Values
 from blogroll.evaluation.results import Accuracy
+from blogroll.models.threads import map_blocks, row_blocks
 from blogroll.training.blogs.questions import Question
 
 # Gives a row of scores over all blogs for each question; −∞ for a blog that the method would never list.
 Scorer = Callable[[Sequence[Question]], Floats]
 
 JUDGED, LONGEST = 10, 20
-_SCORES_AT_ONCE = 2**23
+_SCORES_AT_ONCE, _SCORES_A_THREAD = 2**23, 2**22
+_FEWEST_AT_ONCE = 64  # questions, to pay for a pass over all blogs' factors
 
 
 @dataclass(frozen=True)
@@ -46,16 +49,21 @@ class Marks:
             np.zeros(shape),
             np.full((len(questions), JUDGED), NO_KEY, np.int32),
         )
-        rng, size = np.random.default_rng(seed), max(16, _SCORES_AT_ONCE // blogs)
-        for start in range(0, len(questions), size):
-            for row, scores in enumerate(score(questions[start : start + size]), start):
+
+        def enter(first: int, scores: Floats, rows: slice) -> None:
+            for row in range(first + rows.start, first + rows.stop):
                 answers = questions[row].answers
-                best, beaten = _judge(scores, questions[row], rng)
+                best, beaten = _judge(scores[row - first], questions[row], np.random.default_rng([seed, row]))
                 places = np.flatnonzero(np.isin(best, answers))
                 marks.hits[row, blog_groups[best[places]], places] = True
                 marks.wanted[row] = np.bincount(blog_groups[answers], minlength=len(GROUPS))
                 marks.beaten[row] = np.bincount(blog_groups[answers], beaten, len(GROUPS))
                 marks.listed[row, : len(best)] = best[:JUDGED]
+
+        for batch in row_blocks(len(questions), max(_FEWEST_AT_ONCE, _SCORES_AT_ONCE // blogs)):
+            scores = score(questions[batch])
+            shares = row_blocks(len(scores), max(1, _SCORES_A_THREAD // blogs))
+            map_blocks(partial(enter, batch.start, scores), shares)
         return marks
 
     @classmethod
@@ -89,15 +97,21 @@ class Marks:
 
 def _judge(scores: Floats, question: Question, rng: np.random.Generator) -> tuple[Keys, Values]:
     """Return the best blogs, ties in random order, and each answer's share of wrong blogs below it."""
-    allowed = question.eligible.pool.mask.copy()
-    allowed[question.eligible.excluded] = False
-    ordered, right = np.sort(scores[allowed]), scores[question.answers]
-    best = rng.permutation(np.flatnonzero(allowed & (scores >= ordered[-LONGEST:][0]) & (scores > -np.inf)))
-    best = best[np.argsort(-scores[best], kind="stable")[:LONGEST]]
+    eligible = question.eligible
+    keys = eligible.pool.keys
+    offered, right = scores[keys], scores[question.answers]
+    closed = keys.searchsorted(eligible.excluded[eligible.pool.mask[eligible.excluded]])
+    offered[closed] = -np.inf
+    ordered = np.sort(offered)[len(closed) :]
+    least = ordered[-LONGEST:][0]
+    above = rng.permutation(np.flatnonzero(offered > least))
+    tied = np.flatnonzero((offered == least) & (least > -np.inf))
+    drawn = rng.choice(tied, min(len(tied), LONGEST - len(above)), replace=False)
+    best = keys[np.concatenate([above[descending(offered[above])], drawn])]
 
     def below(others: Floats) -> Values:
         return (others.searchsorted(right, "left") + others.searchsorted(right, "right")) / 2
 
     wrong = len(ordered) - len(right)
     beaten = (below(ordered) - below(np.sort(right))) / wrong if wrong else np.ones(len(right))
-    return best.astype(np.int32), beaten
+    return best, beaten

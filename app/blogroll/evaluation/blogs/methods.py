@@ -13,8 +13,9 @@ from blogroll.evaluation.blogs.problem import BlogProblem
 from blogroll.evaluation.blogs.published import HIGH_RANK, LOW_RANK, Matrices, Scores
 from blogroll.evaluation.method import Method
 from blogroll.ranking.blogs.ranker import BlogRanker
-from blogroll.training.blogs import train_blogs
+from blogroll.training.blogs import fit_blogs
 from blogroll.training.blogs.questions import Question, arrivals_of
+from blogroll.training.memory import release_freed_memory
 
 BlogMethod = Method[BlogProblem, Scorer]
 
@@ -36,20 +37,23 @@ def _tuned(fit: Callable[[Matrices, int], Scores]) -> Callable[[BlogProblem], Sc
     def at_rank(problem: BlogProblem, rank: int) -> Scorer:
         return _by_user(lambda data: fit(data, rank))(problem)
 
-    def recall(rehearsal: BlogProblem | None, rank: int) -> float:
-        if not rehearsal or "known" not in rehearsal.cases:
+    def recall(rehearsal: BlogProblem, rank: int) -> float:
+        if "known" not in rehearsal.cases:
             return 0
         return Marks.of(at_rank(rehearsal, rank), rehearsal.cases["known"], rehearsal.seed).recalls().mean()
 
-    return lambda problem: at_rank(problem, max(RANKS, key=partial(recall, problem.rehearsal)))
+    def fit_best(problem: BlogProblem) -> Scorer:
+        rehearsal = problem.rehearsal
+        return at_rank(problem, max(RANKS, key=partial(recall, rehearsal)) if rehearsal else HIGH_RANK)
+
+    return fit_best
 
 
 def _served(problem: BlogProblem) -> Scorer:
     """Train as `blogroll train` does. As in the service, popular blogs come after the ranker's list."""
-    split, site = problem.split, problem.split.visible
-    model, _ = train_blogs(site.snapshot, site.catalogue, site.encoder, problem.seed, lambda step: None)
-    assert model, "a site with questions has blogs"
-    ranker = BlogRanker(model, site.encoder)
+    split = problem.split
+    model, _ = fit_blogs(split.visible, problem.seed, lambda step: release_freed_memory())
+    ranker = BlogRanker(model, split.visible.encoder)
     ranker.admit(*arrivals_of(split))
     popularity = _by_user(published.popularity)(problem)
 
@@ -82,15 +86,17 @@ def present_lists(lists: Lists) -> BlogMethod:
 
 
 def _lacks_features(problem: BlogProblem) -> str | None:
-    for side, features in (("users", problem.matrices.X), ("blogs", problem.matrices.Y)):
-        if not features.shape[1]:
+    for side, sources in (("users", problem.users), ("blogs", problem.blogs)):
+        if not sources.columns:
             return f"it needs features of {side} (a profile, posts, likes or reblogs), and there are none"
     return None
 
 
 def _width(problem: BlogProblem) -> float:
-    return problem.matrices.X.size + problem.matrices.Y.size + 2 * problem.matrices.A.nnz
+    return problem.users.rows.size + problem.blogs.rows.size + 2 * problem.follows.nnz
 
+
+FEATURED = {"katz", "cmc", "imc", "bimc", "bimc-converse"}  # the methods that read `Sources`
 
 METHODS: list[BlogMethod] = [
     Method(
@@ -135,7 +141,7 @@ METHODS: list[BlogMethod] = [
         "CMC",
         "Collective matrix completion: the same numbers must explain an account's follows and features.",
         _tuned(published.cmc),
-        work=lambda problem: 5 * published.SWEEPS * HIGH_RANK * _width(problem),
+        work=lambda problem: (5 if problem.rehearsal else 2) * published.SWEEPS * HIGH_RANK * _width(problem),
     ),
     Method(
         "imc",

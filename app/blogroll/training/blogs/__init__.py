@@ -38,9 +38,12 @@ def train_blogs(
 ) -> tuple[BlogModel | None, Report]:
     if not snapshot.blogs:
         return None, Report(notes=["There are no blogs, so none will be suggested."])
-    rng = np.random.default_rng(seed)
     progress("Encoding users and blogs")
-    site = Site.of(snapshot, catalogue, encoder, cluster)
+    return fit_blogs(Site.of(snapshot, catalogue, encoder, cluster), seed, progress)
+
+
+def fit_blogs(site: Site, seed: int, progress: Progress) -> tuple[BlogModel, Report]:
+    rng = np.random.default_rng(seed)
     held_out = rng.random(site.shape[0]) < VALIDATION_SHARE
     tuning = tune(hide(site, ~held_out, rng), seed, progress)
 

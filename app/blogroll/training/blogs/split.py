@@ -1,7 +1,6 @@
 """Hiding follows, so that a model fitted on the rest can be asked questions with known answers."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -31,11 +30,6 @@ class Split:
     new_blogs: Mask
     history: Snapshot  # the visible one, plus the likes and reblogs of new users and of new blogs
     catalogue: Catalogue  # unlike the visible one, it lets new blogs be suggested
-
-    @cached_property
-    def before(self) -> Site:
-        """The history as a whole site, which may cost another copy of every feature."""
-        return replace(self.visible.showing(self.history), catalogue=self.catalogue)
 
 
 def hide(site: Site, askable: Mask, rng: np.random.Generator) -> Split:
