@@ -1,9 +1,11 @@
 """Queries that run on every request."""
 
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from pydantic_core import to_json
 from sqlalchemy import Connection, Select
+from sqlalchemy.engine.interfaces import DBAPICursor
 
 
 class Prepared:
@@ -29,6 +31,16 @@ class Prepared:
             for key, value in values.items():
                 if isinstance(value, list):
                     values[key] = to_json(value).decode()
-        cursor = connection.connection.cursor()
+        cursor = self._cursor(connection)
         cursor.execute(text, constants | values)
         return list(cursor.fetchall())
+
+    def _cursor(self, connection: Connection) -> DBAPICursor:
+        """psycopg sets up its converters anew unless a cursor runs the query that it ran last."""
+        pooled = connection.connection
+        if Prepared not in pooled.info:
+            pooled.info[Prepared] = WeakKeyDictionary()
+        cursors: WeakKeyDictionary[Prepared, DBAPICursor] = pooled.info[Prepared]
+        if self not in cursors:
+            cursors[self] = pooled.cursor()
+        return cursors[self]

@@ -25,6 +25,7 @@ from sqlalchemy import (
 from sqlalchemy.ext.compiler import compiles
 from sqlalchemy.sql.compiler import SQLCompiler
 from sqlalchemy.sql.functions import FunctionElement
+from sqlalchemy.types import TypeEngine
 
 # Rows as parallel columns. In an array of floats, NaN stands for null.
 Columns = Mapping[str, NDArray[Any] | Sequence[Any]]
@@ -47,6 +48,28 @@ def _among_in_sqlite(element: _Among, compiler: SQLCompiler, **options: Any) -> 
     return f"{column} IN (SELECT value FROM json_each({values}))"
 
 
+class _Unseen(FunctionElement[Any]):
+    """A parameter that Postgres cannot look at. If it could, it would plan a query anew for every value."""
+
+    inherit_cache = True
+
+
+@compiles(_Unseen)
+def _unseen_in_postgres(element: _Unseen, compiler: SQLCompiler, **options: Any) -> str:
+    # Without the coalesce, ANY would take the subquery for a list of rows.
+    return f"coalesce((SELECT {compiler.process(element.clauses, **options)}))"
+
+
+@compiles(_Unseen, "sqlite")
+def _unseen_in_sqlite(element: _Unseen, compiler: SQLCompiler, **options: Any) -> str:
+    return compiler.process(element.clauses, **options)
+
+
+def parameter(name: str, type: TypeEngine[Any]) -> ColumnElement[Any]:
+    """A value for a prepared query to look rows up by, with one plan for all values."""
+    return _Unseen(bindparam(name, None, type_=type))
+
+
 def among(column: ColumnElement[Any], values: Iterable[int] | Iterable[str]) -> ColumnElement[bool]:
     """Return `column IN values` with one parameter, so that there can be any number of values."""
     listed = values.tolist() if isinstance(values, np.ndarray) else list(values)
@@ -55,7 +78,7 @@ def among(column: ColumnElement[Any], values: Iterable[int] | Iterable[str]) -> 
 
 def among_parameter(column: ColumnElement[Any], name: str) -> ColumnElement[bool]:
     """The same for a prepared query, which is given the values when it runs."""
-    return _Among(column, bindparam(name, None, type_=ARRAY(column.type).with_variant(JSON, "sqlite")))
+    return _Among(column, parameter(name, ARRAY(column.type).with_variant(JSON, "sqlite")))
 
 
 def joined(*queries: Select[*tuple[Any, ...]], separator: str = ",") -> ColumnElement[Any]:

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, Text, bindparam, select
 
 from blogroll.arrays import NO_KEY, Keys
 from blogroll.storage.entities import Post, Tagging
 from blogroll.storage.prepared import Prepared
 from blogroll.storage.reading import owned_by, strings_of, time_of, undecoded
 from blogroll.storage.schema import banned_tags, blogs, dismissed_tags, follows, posts, taggings, users
-from blogroll.storage.statements import among_parameter, joined
+from blogroll.storage.statements import among_parameter, joined, parameter
 
 Tagged = tuple[dict[int, Post], list[Tagging]]  # posts without their content, and taggings of them
 
@@ -107,7 +107,7 @@ def _banned() -> Prepared:
 @cache
 def _keys() -> Prepared:
     named = {"user": users, "blog": blogs, "post": posts}
-    keys = (select(table.c.key).where(table.c.id == bindparam(name)) for name, table in named.items())
+    keys = (select(table.c.key).where(table.c.id == parameter(name, Text())) for name, table in named.items())
     return Prepared(select(*(key.scalar_subquery() for key in keys)))
 
 

@@ -37,6 +37,7 @@ class Listing:
     def __init__(self, model: TagModel, census: Census, question: Question) -> None:
         self._model = model
         self.scope = Scope(census, question)
+        self._suggestions: dict[int, Suggestion] = {}  # by place in the ranking
 
     def describe(self) -> tuple[Keys, Floats]:
         """Return the candidates and their signals, for training and for serving alike."""
@@ -67,6 +68,10 @@ class Listing:
         rows, scores = rows[order], scores[order]
         return Ranked(tags[order], rows, scores, chances(self._model.judge, rows, scores))
 
+    @cached_property
+    def _names(self) -> list[str]:
+        return [*map(self.scope.name, self._ranked.tags.tolist())]
+
     def _best(self, count: int | None) -> list[Suggestion]:
         """Tags that the author has just used are always there: after the list, or in its lower half."""
         ranked, fresh = self._ranked, set(self.scope.fresh.tolist())
@@ -82,10 +87,11 @@ class Listing:
     def _complete(self, prefix: str, count: int, has_subject: bool) -> list[Suggestion]:
         scope, best = self.scope, []
         if has_subject:
-            names = map(scope.name, self._ranked.tags.tolist())
             best = self._explained(
-                [place for place, name in enumerate(names) if name.startswith(prefix)][:count]
+                [place for place, name in enumerate(self._names) if name.startswith(prefix)][:count]
             )
+        if len(best) == count:
+            return best
         spare = scope.census.by_popularity(scope.census.starting_with(prefix), POPULAR)
         theirs = zip(scope.own.tolist(), scope.question.author.own, strict=True)
         if own := [tag for tag, name in theirs if name.startswith(prefix)]:
@@ -102,15 +108,14 @@ class Listing:
         ]
 
     def _explained(self, places: list[int]) -> list[Suggestion]:
-        ranked = self._ranked
-        tags, odds = ranked.tags[places], ranked.chances[places]
-        kinds = reasons(self._model.judge, ranked.rows[places], ranked.scores[places])
-        return [
-            Suggestion(
-                self.scope.spelling(tag), chance, kind, self._companions(tag) if kind == "related" else ()
-            )
-            for tag, chance, kind in zip(tags.tolist(), odds.tolist(), kinds, strict=True)
-        ]
+        ranked, known = self._ranked, self._suggestions
+        if new := [place for place in places if place not in known]:
+            tags, odds = ranked.tags[new].tolist(), ranked.chances[new].tolist()
+            kinds = reasons(self._model.judge, ranked.rows[new], ranked.scores[new])
+            for place, tag, chance, kind in zip(new, tags, odds, kinds, strict=True):
+                companions = self._companions(tag) if kind == "related" else ()
+                known[place] = Suggestion(self.scope.spelling(tag), chance, kind, companions)
+        return [known[place] for place in places]
 
     def _companions(self, tag: int) -> tuple[str, ...]:
         """Return the chosen tags that most often come with a tag, for everyone or for this author."""
