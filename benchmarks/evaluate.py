@@ -2,15 +2,14 @@
 
 from collections.abc import Iterator
 
-from benchmarks.growth.comparison import WHOLE_SITE, Timing, compare
+from benchmarks.growth.comparison import tenfold
 from benchmarks.harness import Row
 from benchmarks.workload import Workload
 
 
 def run(workload: Workload) -> Iterator[Row]:
-    return compare(workload, _measure)
-
-
-def _measure(workload: Workload) -> Iterator[Timing]:
-    cost = workload.imported.run("evaluate", "--report", workload.scratch / "report.html")
-    yield Timing("evaluate", cost.seconds, WHOLE_SITE)
+    tenth, whole = (
+        each.imported.run("evaluate", "--report", each.scratch / "report.html")
+        for each in (workload.tenth, workload)
+    )
+    yield from tenfold("evaluate", whole, tenth)

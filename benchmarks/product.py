@@ -65,9 +65,12 @@ class Installation:
         with listening(command, self._environment(), self.home / "serve.log", workers) as server:
             yield server
 
-    def database(self) -> closing[Database]:
+    def settings(self) -> Settings:
         url = SecretStr(self.database_url) if self.database_url else None
-        return closing(Database.open(Settings(home=self.home, database_url=url)))
+        return Settings(home=self.home, database_url=url, model_store=None)
+
+    def database(self) -> closing[Database]:
+        return closing(Database.open(self.settings()))
 
     def active_model(self) -> str | None:
         return self._store().active()
@@ -82,7 +85,7 @@ class Installation:
         return cost
 
     def _store(self) -> ModelStore:
-        return ModelStore.open(Settings(home=self.home, model_store=None))
+        return ModelStore.open(self.settings())
 
     def _environment(self) -> dict[str, str]:
         """Blank values also override a `.env` file."""

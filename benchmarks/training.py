@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from benchmarks.growth.comparison import tenfold
 from benchmarks.harness import Row, ceiling, memory_ceiling
 from benchmarks.workload import Workload
 
@@ -12,7 +13,4 @@ def run(workload: Workload) -> Iterator[Row]:
     yield ceiling("train, against implicit", ours.seconds, workload.peer_fit[1], 4)
     yield memory_ceiling("train memory", ours.gigabytes, 8)
     if not workload.given:
-        tenth = workload.tenth.training
-        yield ceiling("train, tenfold", ours.seconds, tenth.seconds, 12)
-        detail = f"{ours.gigabytes:.1f} GiB against {tenth.gigabytes:.1f} GiB"
-        yield Row("train memory, tenfold", ours.gigabytes / tenth.gigabytes, 12, detail, at_most=True)
+        yield from tenfold("train", ours, workload.tenth.training)

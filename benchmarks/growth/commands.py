@@ -8,6 +8,7 @@ from benchmarks.harness import Row
 from benchmarks.sample import Sample
 from benchmarks.sites import trained_copy
 from benchmarks.workload import Workload
+from tests.republishing import republish
 
 
 def run(workload: Workload) -> Iterator[Row]:
@@ -34,7 +35,8 @@ def _measure(workload: Workload) -> Iterator[Timing]:
             "export --user": ["export", site.home / "one", "--user", sample.users[0]],
             "recommend": ["recommend", "--users", users, "--unseen-days", "7"],
             "import of a few rows": ["import", more],
-            "models activate": ["models", "activate", site.active_model() or ""],
+            "models activate": ["models", "activate", republish(site.settings())],
+            "models rollback": ["models", "rollback"],
             "experiments start": ["experiments", "start", "--variant", "own"],
         }
         for plain in (

@@ -16,9 +16,7 @@ import uvicorn
 from blogroll.api.app import create_app
 from blogroll.api.keys import api_key
 from blogroll.cli import main
-from blogroll.ranking.model import Model
 from blogroll.storage.database import Database
-from blogroll.storage.manifest import Provenance
 from blogroll.storage.model_store import ModelStore
 from blogroll.training.pipeline import train
 
@@ -67,14 +65,6 @@ def retrain(settings):
         version = train(database, settings).version
     ModelStore.open(settings).pin(version)
     return version
-
-
-def republish(settings):
-    """Store the active model again as a new version, which is quicker than training one."""
-    store = ModelStore.open(settings)
-    with closing(Database.open(settings)) as database:
-        model = store.load(Model, store.active(), database)
-    return store.publish(model, Provenance(**dict(store.manifest(store.active())))).version
 
 
 class Site(httpx.Client):

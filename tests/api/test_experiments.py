@@ -7,7 +7,8 @@ from blogroll.serving.verdicts import Verdict
 from blogroll.storage.experiments import Tally, read_experiments
 from blogroll.storage.model_store import ModelStore
 from blogroll.training.pipeline import train
-from tests.api.service import eventually, ids, republish
+from tests.api.service import eventually, ids
+from tests.republishing import republish
 
 READERS = [f"ponds-reader-{number}" for number in range(40)]
 

@@ -14,8 +14,9 @@ from blogroll.storage.fields import BlogFields
 from blogroll.storage.model_store import LostHistoryError, ModelStore
 from blogroll.storage.records import put_record
 from blogroll.training.pipeline import train
-from tests.api.service import eventually, ids, ok, republish, retrain, serving
+from tests.api.service import eventually, ids, ok, retrain, serving
 from tests.api.test_redis import HITS, redis  # noqa: F401
+from tests.republishing import republish
 
 pytestmark = pytest.mark.only_on("sqlite")
 

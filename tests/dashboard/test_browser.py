@@ -16,7 +16,8 @@ from blogroll.dashboard.sign_in import sign_in_link
 from blogroll.storage.experiments import start_experiment
 from blogroll.storage.model_store import ModelStore
 from blogroll.storage.schema import blogs, dismissed_tags, exposures
-from tests.api.service import eventually, ids, ok, republish
+from tests.api.service import eventually, ids, ok
+from tests.republishing import republish
 
 MARKUP = '"><img src=x onerror=alert(1)>'
 READER = "ponds-reader-1"

@@ -11,7 +11,8 @@ from blogroll.settings import Settings
 from blogroll.storage.database import Database
 from blogroll.storage.model_store import ModelStore
 from blogroll.storage.reading import read_site
-from tests.api.service import Site, problem, republish
+from tests.api.service import Site, problem
+from tests.republishing import republish
 
 PAGES = ["/dashboard", *(f"/dashboard/{page}" for page in ("playground", "models", "experiments"))]
 ACTIONS = [

@@ -13,11 +13,12 @@ from moto.server import ThreadedMotoServer
 from blogroll.api.keys import api_key
 from blogroll.settings import Settings
 from blogroll.storage.model_store import ModelStore
-from tests.api.service import PROGRAM, eventually, load, republish, retrain
+from tests.api.service import PROGRAM, eventually, load, retrain
 from tests.cli.test_long_running import read_until, running
 from tests.faults.commands import refusal
 from tests.faults.traffic import under_load
 from tests.processes import set_apart
+from tests.republishing import republish
 
 
 @contextmanager

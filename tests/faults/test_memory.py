@@ -9,8 +9,9 @@ from pathlib import Path
 from random import Random
 
 from blogroll.storage.model_store import ModelStore
-from tests.api.service import load, republish
+from tests.api.service import load
 from tests.faults.traffic import BLOGS
+from tests.republishing import republish
 
 CHANGES, REQUESTS_A_CHANGE = 20, 5_000
 WARMING_REQUESTS = 2_000

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from blogroll.arrays import NO_KEY, Floats, Keys, Mask, descending
+from blogroll.arrays import NO_KEY, Keys, Mask, descending
 from blogroll.models.als import McConfig, fit_mc, gram_diagonal
 from blogroll.models.cluster import LOCAL, Cluster
 from blogroll.models.imc import Factors, ImcConfig, fit_imc
@@ -15,7 +15,7 @@ from blogroll.models.walks import Sparse, nearest_rows
 from blogroll.ranking.blogs.arrivals import find_proxies
 from blogroll.ranking.blogs.graph import Graph
 from blogroll.ranking.blogs.model import BlogModel, UserTable
-from blogroll.ranking.blogs.projection import FactorMap, imc_factors, with_constant
+from blogroll.ranking.blogs.projection import imc_factors, with_constant
 from blogroll.ranking.blogs.table import POSTINGS, BlogTable, Shelf
 from blogroll.training.blogs.sides import Side, SideRecipe
 from blogroll.training.blogs.site import Site, thinned
@@ -58,7 +58,10 @@ def fit_model(site: Site, recipe: Recipe, seed: int, *, with_audience: bool = Fa
     audience = None
     if with_audience:
         shown = thinned(np.flatnonzero(blogs.degrees), _INDEX_QUERIES)
-        audience = _index_users(users, U, X, W, user_map, np.hstack([V[shown], imc_factors(Y[shown], H)]))
+        idle = np.flatnonzero(users.degrees == 0).astype(np.int32)
+        U[idle] = user_map.apply(site.users.terms.take(idle), X[idle])[0]
+        queries = np.hstack([V[shown], imc_factors(Y[shown], H)])
+        audience = TieredIndex.build(np.hstack([U, imc_factors(X, W)]), queries)
     halves = U.astype(np.float16), X.astype(np.float16)
     del U, X
 
@@ -99,15 +102,6 @@ def fit_residual(
     """Return IMC's W and H. A sample of a large site's users is enough to settle so few numbers."""
     (X, Y), (U, V), users = embeddings, mc, thinned(np.arange(A.shape[0]), MOST_IMC_USERS)
     return fit_imc(A[users], with_constant(X[users]), with_constant(Y), config, (U[users], V), cluster)
-
-
-def _index_users(
-    users: Side, U: Floats, X: Floats, W: Floats, factor_map: FactorMap, blogs: Floats
-) -> TieredIndex:
-    """Users without follows get their mapped factors, written into U. blogs: typical queries."""
-    idle = np.flatnonzero(users.degrees == 0).astype(np.int32)
-    U[idle] = factor_map.apply(users.features.terms.take(idle), X[idle])[0]
-    return TieredIndex.build(np.hstack([U, imc_factors(X, W)]), blogs)
 
 
 def _user_table(
