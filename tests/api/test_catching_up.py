@@ -102,6 +102,16 @@ def test_a_blog_that_a_request_names_leaves_the_backlog_first(worker, tmp_path, 
     assert len(worker.live.unprojected) == MANY - AT_ONCE
 
 
+def test_a_request_out_of_patience_is_answered_in_full_all_the_same(worker, tmp_path, monkeypatch):
+    monkeypatch.setattr("blogroll.serving.worker._NAMED_PATIENCE_SECONDS", -1)
+    load(tmp_path / "big", **moths())
+    among = tuple(blog["id"] for blog in moths()["blogs"])
+    lists = BlogLists(Cursors("key"), MemoryCache(len), True, lambda hit: None)
+    question = BlogQuestion(user="ponds-reader-0", count=100, among=among, filters=Filters())
+    assert set(ids(asyncio.run(worker.answer(lambda view: lists.answer(view, question))))) == set(among)
+    assert 0 < len(worker.live.unprojected) < MANY - AT_ONCE
+
+
 def test_the_audience_of_a_blog_in_the_backlog(worker, tmp_path):
     load_early_pond(tmp_path / "big")
     found = asyncio.run(worker.answer(lambda view: find_audience(view, "early-pond", 5, False, True)))

@@ -27,7 +27,7 @@ T = TypeVar("T")
 _READING_THREADS = 8
 _COUNTED_BEFORE_START = 20_000
 _PROJECTED_A_BATCH = 50
-_PROJECTED_FOR_A_REQUEST = 500
+_NAMED_A_BATCH, _NAMED_PATIENCE_SECONDS = 8, 2.0  # blogs that a request waits for
 _RECOUNT_PATIENCE_SECONDS, _RECOUNT_POLL_SECONDS = 10.0, 0.05
 
 
@@ -54,7 +54,7 @@ class View:
     def before_ranking(self, named: Keys) -> None:
         """Give up this attempt if it is about blogs in the backlog; it starts again once they are placed."""
         if not self.last_attempt and len(waiting := self.live.unprojected.among(named)):
-            raise _MustProject(self.live, waiting[:_PROJECTED_FOR_A_REQUEST])
+            raise _MustProject(self.live, waiting)
 
 
 class _MustWait(Exception):
@@ -177,8 +177,11 @@ class Worker:
             with self.view(last_attempt=False) as view:
                 return respond(view)
         except _MustProject as waiting:
-            for start in range(0, len(waiting.blogs), _PROJECTED_A_BATCH):
-                self.project_batch(waiting.live, waiting.blogs[start : start + _PROJECTED_A_BATCH])
+            deadline = time.monotonic() + _NAMED_PATIENCE_SECONDS
+            for start in range(0, len(waiting.blogs), _NAMED_A_BATCH):
+                self.project_batch(waiting.live, waiting.blogs[start : start + _NAMED_A_BATCH])
+                if time.monotonic() > deadline:
+                    break
         with self.view() as view:
             return respond(view)
 
