@@ -25,7 +25,9 @@ class Backlog:
         return self._keys[-count:]
 
     def among(self, keys: Keys) -> Keys:
-        return keys[np.isin(keys, self._keys, kind="table")] if len(self._keys) else self._keys
+        if not (len(keys) and len(self._keys)):
+            return no_keys()
+        return keys[np.isin(keys, self._keys, kind="table")]
 
     def remove(self, keys: Keys) -> None:
         if len(self._keys):

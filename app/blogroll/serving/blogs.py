@@ -173,7 +173,7 @@ class _Named:
             raise NotFoundError(f"{question.like!r} is unknown", field="blog")
         among = None if question.among is None else keys(question.among)
         seeds = keys(question.seeds, public=not question.trusted)
-        if view.live.unprojected:
+        if len(like) or len(seeds) or among is not None:
             view.before_ranking(union(like, seeds, no_keys() if among is None else among))
         return cls(like, keys(question.exclude), seeds, among)
 

@@ -1,6 +1,7 @@
 """The state of one serving process, and the way that requests get a current view of it."""
 
 import asyncio
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -27,7 +28,8 @@ T = TypeVar("T")
 _READING_THREADS = 8
 _COUNTED_BEFORE_START = 20_000
 _PROJECTED_A_BATCH = 50
-_NAMED_A_BATCH, _NAMED_PATIENCE_SECONDS = 8, 2.0  # blogs that a request waits for
+_ENCODED_A_BATCH = 8  # blogs: as many as have their latest picture encoded in one call
+_NAMED_PATIENCE_SECONDS = 2.0
 _RECOUNT_PATIENCE_SECONDS, _RECOUNT_POLL_SECONDS = 10.0, 0.05
 
 
@@ -54,7 +56,7 @@ class View:
     def before_ranking(self, named: Keys) -> None:
         """Give up this attempt if it is about blogs in the backlog; it starts again once they are placed."""
         if not self.last_attempt and len(waiting := self.live.unprojected.among(named)):
-            raise _MustProject(self.live, waiting)
+            raise _MustProject(waiting)
 
 
 class _MustWait(Exception):
@@ -63,7 +65,6 @@ class _MustWait(Exception):
 
 @dataclass
 class _MustProject(Exception):
-    live: Live
     blogs: Keys
 
 
@@ -76,6 +77,7 @@ class Worker:
         self._serving: tuple[Live, Manifest | None] | None = None
         # Writes have threads of their own, so that writes waiting for an import cannot starve reads.
         self._threads = ThreadPoolExecutor(_READING_THREADS, "reading")
+        self._projecting = threading.Semaphore(_READING_THREADS // 2)  # the others stay free for lists
 
     @property
     def live(self) -> Live:
@@ -129,10 +131,11 @@ class Worker:
             live.count_batch(connection)
 
     def project_batch(self, live: Live, chosen: Keys | None = None) -> None:
-        """Place the chosen blogs of the backlog, or else its next ones."""
+        """Place some blogs of the backlog: of the chosen ones, or else the next."""
+        size = _ENCODED_A_BATCH if live.tags.uses_networks else _PROJECTED_A_BATCH
         with self.database.read() as connection:
             prepared_at = read_site(connection).change
-            batch = live.unprojected.next(_PROJECTED_A_BATCH) if chosen is None else chosen
+            batch = live.unprojected.next(size) if chosen is None else live.unprojected.among(chosen)[:size]
             live.prepare_batch(connection, batch)
         with self._alone(live) as (connection, site, _):
             live.project_batch(connection, site, batch, prepared_at)
@@ -173,17 +176,26 @@ class Worker:
 
     def _answer_patiently(self, respond: Callable[[View], T]) -> T:
         """Two attempts at most, so that a stream of edits to one blog cannot hold a request."""
-        try:
-            with self.view(last_attempt=False) as view:
+        with self.view(last_attempt=False) as view:
+            try:
                 return respond(view)
-        except _MustProject as waiting:
-            deadline = time.monotonic() + _NAMED_PATIENCE_SECONDS
-            for start in range(0, len(waiting.blogs), _NAMED_A_BATCH):
-                self.project_batch(waiting.live, waiting.blogs[start : start + _NAMED_A_BATCH])
-                if time.monotonic() > deadline:
-                    break
+            except _MustProject as waiting:  # caught here, since a rollback would drop Postgres's plans
+                blogs = waiting.blogs
+        self._project_named(view.live, blogs)
         with self.view() as view:
             return respond(view)
+
+    def _project_named(self, live: Live, blogs: Keys) -> None:
+        if not self._projecting.acquire(blocking=False):
+            return
+        try:
+            deadline = time.monotonic() + _NAMED_PATIENCE_SECONDS
+            while len(live.unprojected.among(blogs)):
+                self.project_batch(live, blogs)
+                if time.monotonic() > deadline:
+                    return
+        finally:
+            self._projecting.release()
 
     async def in_thread(self, read: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, read)

@@ -7,6 +7,8 @@ from pydantic_core import to_json
 from sqlalchemy import Connection, Select
 from sqlalchemy.engine.interfaces import DBAPICursor
 
+_MOST_KEPT_ROWS = 1_000  # a cursor holds on to its last result
+
 
 class Prepared:
     """A query that is compiled once and then goes straight to the driver, at a fraction of the cost.
@@ -31,16 +33,18 @@ class Prepared:
             for key, value in values.items():
                 if isinstance(value, list):
                     values[key] = to_json(value).decode()
-        cursor = self._cursor(connection)
+        cursors = _cursors_of(connection)
+        cursor = cursors.pop(self, None) or connection.connection.cursor()
         cursor.execute(text, constants | values)
-        return list(cursor.fetchall())
+        rows = list(cursor.fetchall())
+        if len(rows) <= _MOST_KEPT_ROWS:
+            cursors[self] = cursor
+        return rows
 
-    def _cursor(self, connection: Connection) -> DBAPICursor:
-        """psycopg sets up its converters anew unless a cursor runs the query that it ran last."""
-        pooled = connection.connection
-        if Prepared not in pooled.info:
-            pooled.info[Prepared] = WeakKeyDictionary()
-        cursors: WeakKeyDictionary[Prepared, DBAPICursor] = pooled.info[Prepared]
-        if self not in cursors:
-            cursors[self] = pooled.cursor()
-        return cursors[self]
+
+def _cursors_of(connection: Connection) -> WeakKeyDictionary[Prepared, DBAPICursor]:
+    """psycopg sets up its converters anew unless a cursor runs the query that it ran last."""
+    info = connection.connection.info
+    if Prepared not in info:
+        info[Prepared] = WeakKeyDictionary()
+    return info[Prepared]

@@ -108,7 +108,7 @@ def compare_blogs(
                 records.setdefault(method.name, _Record(method)).run(problem, groups)
                 for source in problem.separable_sources() if method.name in INDUCTIVE else ():
                     alone[source].setdefault(method.name, _Record(method)).run(problem.only(source), groups)
-        del problem, split  # so that two splits are never held at once
+        del problem  # its features make room for the next split
     if not records or not limits:
         skipped["Blog methods"] = "too few follows to hide any, or none of the methods could run"
         return None
