@@ -266,6 +266,16 @@ def test_a_token_acts_for_its_user_and_on_their_blogs_alone(site):
     assert set(tags(visitor)) == set(TOPICS)
 
 
+def test_a_token_cannot_tell_a_hidden_post_from_an_unknown_one(site):
+    write(site, ["chess-1"], ["heartbreak"], private=True)
+    write(site, ["chess-2"], ["heartbreak"])
+    site.change("blogs", "chess-2", discoverable=False)
+    for browser in (site.browser(user=MIRA), site.browser()):
+        unknown = suggestions(browser, post="no-such-post")
+        assert suggestions(browser, post="post-chess-1") == unknown
+        assert suggestions(browser, post="post-chess-2") == unknown
+
+
 def test_a_side_blogs_habits_stay_off_the_main_blog(either):
     either.change("blogs", POND, primary=True)
     either.store("blogs", "side", owner=MIRA)

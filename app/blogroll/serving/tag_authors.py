@@ -63,13 +63,14 @@ def identify(
     found = {blog.key: blog for blog in read_blogs(connection, shared_ids, keys=named)} if named else {}
     blog, home = found.get(blog_key), found.get(post.blog) if post else None
 
+    # What is hidden is dropped first, since refusing it would tell a browser that it exists.
     if blog and not (names.trusted or blog.suggestible or party.owns(blog)):
-        blog = None  # refusing would tell a browser that the hidden blog exists
+        blog = None
+    if post and (post.private or (home and not home.suggestible)) and not party.is_insider(home):
+        post = None
     for field, given, holder in () if names.trusted else (("blog", blog, blog), ("post", post, home)):
         if given and not party.owns(holder):
             raise ForbiddenError(f"This token's user does not own that {field}.", field=field)
-    if post and (post.private or (home and not home.suggestible)) and not party.is_insider(home):
-        post = None
     if blog is None and party.owns(home):
         blog = home
     return _author(connection, party, blog, shared_ids, uses_in), post
