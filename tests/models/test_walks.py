@@ -48,12 +48,16 @@ def test_products_are_those_of_dense_matrices(seed):
     assert np.array_equal(take_dense(matrix, rows.keys), matrix[rows.keys])
 
 
-@given(seeds)
-def test_the_top_is_the_largest_of_what_is_allowed(seed):
+@given(seeds, st.sampled_from([5, 60, 3000]), st.sampled_from([0, 0.02, 0.7, 1]), st.booleans())
+def test_the_top_is_the_largest_of_what_is_allowed_and_of_equals_the_first(seed, length, share, tied):
     rng = np.random.default_rng(seed)
-    votes, mask, excluded = some_votes(60, rng), rng.random(60) < 0.7, np.sort(some_votes(60, rng).keys[:9])
-    count = int(rng.integers(20))
-    ordered = votes.keys[np.argsort(-votes.values)][: np.count_nonzero(votes.values > 0)].tolist()
+    votes, mask = some_votes(length, rng), rng.random(length) < share
+    if tied:
+        extremes = np.float32([np.nan, -np.inf, -1, 0, 1e-30, 1, np.nextafter(np.float32(1), 2), np.inf])
+        votes = Votes(votes.keys, rng.choice(extremes, len(votes.keys)))
+    excluded, count = np.sort(some_votes(length, rng).keys), int(rng.integers(40))
+    order = np.argsort(-votes.values, kind="stable")
+    ordered = votes.keys[order][: np.count_nonzero(votes.values > 0)].tolist()
     assert votes.top(count).keys.tolist() == ordered[:count]
     allowed = [key for key in ordered if mask[key] and key not in excluded]
     assert largest(votes[:], count, mask, excluded)[0].tolist() == allowed[:count]

@@ -7,6 +7,7 @@ from blogroll.models.arrays import Entries, Floats, Keys, Mask, Rows
 from blogroll.models.sheet import cell, wipe, write
 
 TINY = 1e-9
+_CLOSE_FLOATS = 2**14  # a gap between the bits of two floats, of at most 0.2% of their value
 
 
 @njit(cache=True, nogil=True)
@@ -77,6 +78,8 @@ def largest(votes: Entries, count: int, mask: Mask | None, excluded: Keys | None
     keys, values = votes
     best_keys, best = np.empty(count + 1, np.int32), np.zeros(count + 1, np.float32)
     found, floor, one = np.uint64(0), np.float32(0), np.uint64(1)
+    if mask is None and excluded is None:
+        floor = _floor_under(values, count)
     for i, value in enumerate(values):
         if value > floor:
             if mask is not None and not (keys[i] < len(mask) and mask[keys[i]]):
@@ -89,5 +92,21 @@ def largest(votes: Entries, count: int, mask: Mask | None, excluded: Keys | None
                 place -= one
             best_keys[place], best[place] = keys[i], value
             found = min(found + one, np.uint64(count))
-            floor = best[count - 1]
+            floor = max(floor, best[count - 1])
     return best_keys[:found], best[:found]
+
+
+@njit(cache=True, nogil=True)
+def _floor_under(values: Floats, count: int) -> np.float32:
+    """Return zero, or a number that `count` values exceed and not many more.
+
+    Vector instructions count so quickly that a bisection costs less than the insertions that it saves.
+    """
+    low, high, above = 0, np.int64(np.float32(peak(values)).view(np.int32)), len(values)
+    while above > count + count // 4 and high - low > _CLOSE_FLOATS:
+        middle, found = (low + high) // 2, np.int32(0)
+        floor = np.int32(middle).view(np.float32)
+        for i in range(len(values)):
+            found = np.int32(found + (values[i] > floor))
+        low, high, above = (middle, high, int(found)) if found >= count else (low, middle, above)
+    return np.int32(low).view(np.float32)
