@@ -14,7 +14,7 @@ Spans = NDArray[np.uint64]  # (rows, 2) where the entries of each start and stop
 ROW_LIMIT = variable(400)  # entries read of any one row, so that a hub costs no more than a busy account
 _LEAST_PER_ROW = 8
 _FETCHED_ENTRIES = 48  # of a row; from there on the processor sees the pattern
-_FETCHED_ROWS = 4
+_FETCHED_ROWS = 16
 
 
 @njit(cache=True, nogil=True)
@@ -151,11 +151,14 @@ def take(matrix: Rows, rows: Keys, limit: int) -> Rows:
 def take_dense(matrix: Floats, rows: Keys) -> Floats:
     """Return matrix[rows], asking for rows ahead of their turn. Nothing is checked."""
     taken = np.empty((len(rows), matrix.shape[1]), np.float32)
-    for i, row in enumerate(rows):
-        for k in range(0, matrix.shape[1], WIDTH):
-            prefetch(matrix, rows[min(i + _FETCHED_ROWS, len(rows) - 1)], k)
-        for k in range(matrix.shape[1]):
-            taken[i, k] = matrix[row, k]
+    for i in range(-_FETCHED_ROWS, len(rows)):
+        if i + _FETCHED_ROWS < len(rows):
+            for k in range(0, matrix.shape[1], WIDTH):
+                prefetch(matrix, rows[i + _FETCHED_ROWS], k)
+        if i >= 0:
+            row = rows[i]
+            for k in range(matrix.shape[1]):
+                taken[i, k] = matrix[row, k]
     return taken
 
 

@@ -1,6 +1,5 @@
 """The two documents of the model store: a version's manifest, and the pointer to the active version."""
 
-import hashlib
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Self
@@ -11,6 +10,8 @@ from pydantic import BaseModel, StringConstraints
 FORMAT = 1
 MANIFEST = "manifest.json"
 VERSION_PATTERN = r"^[0-9]{8}-[0-9]{6}-[0-9a-f]{4}$"
+# Linux caches a file in pieces no larger than its reads, and a model in huge pages answers faster.
+_HUGE_PAGE = 2**21
 
 Version = Annotated[str, StringConstraints(pattern=VERSION_PATTERN)]
 FileName = Annotated[str, StringConstraints(pattern=r"^\w[\w.]*$")]
@@ -22,8 +23,10 @@ class Checksum(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, file: Path) -> Self:
+        digest = xxhash.xxh3_64()
         with file.open("rb") as stream:
-            digest = hashlib.file_digest(stream, xxhash.xxh3_64)
+            while block := stream.read(_HUGE_PAGE):
+                digest.update(block)
         return cls(size=file.stat().st_size, xxh3=digest.hexdigest())
 
 
