@@ -13,6 +13,7 @@ from sqlalchemy import (
     bindparam,
     exists,
     func,
+    literal,
     select,
 )
 
@@ -131,25 +132,28 @@ def _closed_by_others(key: _Value, id: _Value, shared_ids: bool) -> list[Query]:
 @cache
 def _ties(shared_ids: bool, followers: int) -> Prepared:
     id: _Value = bindparam("id", type_=Text)
-    key = select(users.c.key).where(users.c.id == id).correlate(None).scalar_subquery()
-    own = select(blogs.c.key).where(_owns(key, id, blogs, shared_ids))
-    blog = own.order_by(blogs.c.primary.desc(), blogs.c.key).limit(1).correlate(None).scalar_subquery()
-    followed = select(follows.c.blog).where(follows.c.user == key)
-    following = select(follows.c.user).where(follows.c.blog == blog, follows.c.active)
+    key, main = users.c.key, blogs.alias()
+    own = select(blogs.c.key).where(_owns(key, id, blogs, shared_ids)).correlate(users)
+    first = own.order_by(blogs.c.primary.desc(), blogs.c.key).limit(1).scalar_subquery()
+    asker = (
+        select(literal(1)).subquery().outerjoin(users, users.c.id == id).outerjoin(main, main.c.key == first)
+    )
+    followed = select(follows.c.blog).where(follows.c.user == key).correlate(users)
+    following = select(follows.c.user).where(follows.c.blog == main.c.key, follows.c.active).correlate(main)
+    dismissed = select(blocks.c.blog).where(blocks.c.user == key, blocks.c.active, blocks.c.kind == "dismiss")
+    closed = (query.correlate(users) for query in _closed_by_others(key, id, shared_ids))
     query = select(
         key,
-        select(users.c.change).where(users.c.id == id).scalar_subquery(),
-        select(users.c.interests.cast(Text)).where(users.c.id == id).scalar_subquery(),
+        users.c.change,
+        users.c.interests.cast(Text),
         exists().where(activity.c.user == key),
-        blog,
+        main.c.key,
         joined(followed.where(follows.c.active)),
-        joined(followed.where(~follows.c.active), *_closed_by_others(key, id, shared_ids)),
-        joined(
-            select(blocks.c.blog).where(blocks.c.user == key, blocks.c.active, blocks.c.kind == "dismiss")
-        ),
+        joined(followed.where(~follows.c.active), *closed),
+        joined(dismissed.correlate(users)),
         joined(following.order_by(follows.c.user).limit(followers)),
     )
-    return Prepared(query)
+    return Prepared(query.select_from(asker))
 
 
 @cache

@@ -1,10 +1,11 @@
 """Queries that run on every request."""
 
+from collections.abc import Container
 from typing import Any
 from weakref import WeakKeyDictionary
 
 from pydantic_core import to_json
-from sqlalchemy import Connection, Select
+from sqlalchemy import BindParameter, Connection, Dialect, Select
 from sqlalchemy.engine.interfaces import DBAPICursor
 
 _MOST_KEPT_ROWS = 1_000  # a cursor holds on to its last result
@@ -18,28 +19,35 @@ class Prepared:
 
     def __init__(self, query: Select[*tuple[Any, ...]]) -> None:
         self._query = query
-        self._compiled: dict[str, tuple[str, dict[str, Any]]] = {}
+        self._compiled: dict[str, str] = {}
 
     def rows(self, connection: Connection, **values: Any) -> list[tuple[Any, ...]]:
         """A list is the value of an `among_parameter`."""
         name = connection.dialect.name
         if name not in self._compiled:
-            style = "named" if name == "sqlite" else "pyformat"
-            compiled = self._query.compile(dialect=type(connection.dialect)(paramstyle=style))  # type: ignore[call-arg]
-            expanded = compiled.construct_expanded_state(dict.fromkeys(values))
-            self._compiled[name] = (expanded.statement, dict(expanded.parameters))
-        text, constants = self._compiled[name]
+            self._compiled[name] = _compile(self._query, connection.dialect, values)
         if name == "sqlite":
             for key, value in values.items():
                 if isinstance(value, list):
                     values[key] = to_json(value).decode()
         cursors = _cursors_of(connection)
         cursor = cursors.pop(self, None) or connection.connection.cursor()
-        cursor.execute(text, constants | values)
+        cursor.execute(self._compiled[name], values)
         rows = list(cursor.fetchall())
         if len(rows) <= _MOST_KEPT_ROWS:
             cursors[self] = cursor
         return rows
+
+
+def _compile(query: Select[*tuple[Any, ...]], dialect: Dialect, parameters: Container[str]) -> str:
+    """The query's constants go into its text, so that only `parameters` are sent on every run."""
+
+    class Compiler(dialect.statement_compiler):  # type: ignore[name-defined,misc]
+        def visit_bindparam(self, bind: BindParameter[Any], **options: Any) -> str:
+            return super().visit_bindparam(bind, **options | {"literal_binds": bind.key not in parameters})
+
+    style = "named" if dialect.name == "sqlite" else "pyformat"
+    return str(Compiler(type(dialect)(paramstyle=style), query))  # type: ignore[call-arg]
 
 
 def _cursors_of(connection: Connection) -> WeakKeyDictionary[Prepared, DBAPICursor]:
