@@ -32,6 +32,8 @@ def run(workload: Workload) -> Iterator[Row]:
     site, rng = workload.trained, np.random.default_rng(workload.seed)
     with site.database() as database, database.read() as reading:
         ids = reading.scalars(select(users.c.id).where(exists().where(follows.c.user == users.c.key))).all()
+    # The peer holds its follows in memory. Ours may have left the page cache while it was being fitted.
+    (site.home / "blogroll.db").read_bytes()
     with site.serving() as server:
         ours = _rate(server.port, (ids[i] for i in rng.permutation(len(ids))[:MOST_USERS]), workload.scratch)
 
