@@ -102,7 +102,7 @@ def _floor_under(values: Floats, count: int) -> np.float32:
 
     Vector instructions count so quickly that a bisection costs less than the insertions that it saves.
     """
-    low, high, above = 0, np.int64(np.float32(peak(values)).view(np.int32)), len(values)
+    low, high, above = 0, int(np.float32(peak(values)).view(np.int32)), len(values)
     while above > count + count // 4 and high - low > _CLOSE_FLOATS:
         middle, found = (low + high) // 2, np.int32(0)
         floor = np.int32(middle).view(np.float32)
