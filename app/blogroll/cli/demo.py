@@ -112,5 +112,5 @@ Blogs for a member, blogs for a newcomer, similar blogs, and tags for a draft:
   {curl} "{url}/recommend/blogs/user-1?k=3"
   {curl} "{url}/recommend/blogs?interests=sourdough&k=3"
   {curl} "{url}/similar/blogs/notes-on-socks?k=3"
-  {curl} "{url}/recommend/tags?text=frogs+and+newts+among+the+reeds"
+  {curl} "{url}/recommend/tags?text=frogs+and+newts+among+the+reeds&k=5"
 """
