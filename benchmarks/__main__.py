@@ -12,13 +12,14 @@ from benchmarks.harness import UnsuitableError
 from benchmarks.workload import Workload
 
 # Each is a module of this package with `run(workload) -> Iterator[Row]`.
-NAMES = ["mc", "pitf", "index", "writes", "training", "requests", "throughput", "startup", "growth"]
+NAMES = ["mc", "index", "writes", "training", "requests", "throughput", "startup", "growth"]
 ON_REQUEST = [
     "bimc",
+    "pitf",
     "evaluate",
     "growth.commands",
     "growth.routes",
-]  # slow at full scale, or parts of another
+]  # slow at full scale, in need of real data, or parts of another
 
 
 def main() -> int:

@@ -62,14 +62,12 @@ def run(workload: Workload) -> Iterator[Row]:
 
 
 def _read(workload: Workload) -> tuple[list[Tagging], tuple[int, int, int]]:
-    """Return the latest taggings, oldest first. With no such table, posts' own tags stand in."""
-    for table, who_and_what in (("taggings", '"user", post'), ("posts", "blog, id")):
-        if (file := workload.folder / f"{table}.parquet").exists():
-            query = f"SELECT {who_and_what}, tags FROM read_parquet(?) WHERE len(tags) > 0"
-            found = duckdb.execute(f"{query} ORDER BY time DESC, hash({who_and_what})", [str(file)])
-            break
-    else:
-        raise UnsuitableError(f"{workload.folder} has no taggings.parquet or posts.parquet")
+    """Return the latest taggings, oldest first."""
+    # Posts' own tags are no stand-in: every held-out post would be one that PITF has no factors for.
+    if not (file := workload.folder / "taggings.parquet").exists():
+        raise UnsuitableError("it needs a --folder with taggings.parquet")
+    query = 'SELECT "user", post, tags FROM read_parquet(?) WHERE len(tags) > 0'
+    found = duckdb.execute(f'{query} ORDER BY time DESC, hash("user", post)', [str(file)])
     users: dict[str, int] = {}
     posts: dict[str, int] = {}
     tags: dict[str, int] = {}
