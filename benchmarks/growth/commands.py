@@ -30,7 +30,8 @@ def _measure(workload: Workload) -> Iterator[Timing]:
 
         yield Timing("export", site.run("export", site.home / "all").seconds, WHOLE_SITE)
         with site.serving() as server:
-            yield Timing("serve, until ready", server.seconds_to_start)
+            # It checks every byte of the model, which by now may have to come from disk.
+            yield Timing("serve, until ready", server.seconds_to_start, WHOLE_SITE)
         jobs: dict[str, list[str | Path]] = {
             "export --user": ["export", site.home / "one", "--user", sample.users[0]],
             "recommend": ["recommend", "--users", users, "--unseen-days", "7"],
